@@ -1,0 +1,17 @@
+"""The one error that users see."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class GraderError(Exception):
+    """Bad usage or input. The message names the file, the place and the cure."""
+
+
+def suggest(name: str, valid: Iterable[str]) -> str:
+    """The cure for an unknown name: the nearest valid one, or else all of them."""
+    names = list(valid)
+    nearest = get_close_matches(name.lower(), names, n=1)
+    if nearest:
+        return f"Did you mean '{nearest[0]}'?"
+    return f"Use one of: {', '.join(names)}." if names else "Remove it."
