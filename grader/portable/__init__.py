@@ -1,0 +1,1 @@
+"""What sheets carry inside them. Needs only NumPy, and imports its own modules relatively."""

@@ -1,0 +1,88 @@
+"""The `exam` object of a notebook."""
+
+import builtins
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+from . import receipts
+from .arrays import unpack
+from .capture import POSITIONAL, cure, record, vet
+from .records import Answer, Data, Field
+from .table import self_check
+
+
+class Exam:
+    """Your data and your answers: `exam.data("q1")`, `exam.answer("q1", ...)` and `exam.check()`."""
+
+    __slots__ = ("_answers", "_cells_run", "_datasets", "_listener", "_out_of_order", "_sheet")
+
+    def __init__(self, sheet: dict[str, Any], listener: Callable[[str, Answer], None] | None = None) -> None:
+        self._sheet = sheet
+        self._listener = listener
+        self._datasets: dict[str, Data] = {question: unpack(data) for question, data in sheet["data"].items()}
+        self._answers: dict[str, Answer] = {}
+        self._cells_run: set[str] = set()
+        self._out_of_order = False
+        shell = getattr(builtins, "get_ipython", lambda: None)()
+        if shell and not listener:
+            shell.events.register("pre_run_cell", self._note_cell)
+
+    def sign_in(self, student_id: object) -> None:
+        """On the notebook that the whole class shares, make the data that belong to this id."""
+        if "shared" in self._sheet:
+            self._datasets = {question: unpack(data) for question, data in self._sheet["data"].items()}
+            self._datasets |= import_module(".shared", __package__).redraw(self._sheet, student_id)
+        print(self._sheet["messages"]["signed_in"])
+
+    def data(self, question: str) -> Any:
+        """Fresh float64 arrays: one, or a tuple in the order that the question gives."""
+        columns = self._sheet["questions"].get(question, {}).get("columns")
+        if not columns:
+            raise ValueError(self._unknown(question, "no_data"))
+        if question not in self._datasets:
+            raise ValueError(self._sheet["messages"]["sign_in_first"])
+        arrays = tuple(self._datasets[question][column].copy() for column in columns)
+        return arrays if len(arrays) > 1 else arrays[0]
+
+    def answer(self, question: str = "", /, *unnamed: Any, **given: Any) -> None:
+        """Record an answer as it is now, and print a receipt. The last value of each keyword counts."""
+        questions, messages = self._sheet["questions"], self._sheet["messages"]
+        question = str(question or given.pop("question", ""))
+        if question not in questions:
+            print(self._unknown(question, "no_question"))
+            return
+        fields = [Field(**field) for field in questions[question]["fields"]]
+        answer = self._answers.get(question, Answer())
+        record(answer, fields, given | ({POSITIONAL: unnamed[0]} if unnamed else {}))
+        if not (answer.values or answer.faults):
+            print(f"[{question}] {messages['states']['missing']}")
+            return
+        order = list(questions)
+        self._out_of_order |= any(order.index(done) > order.index(question) for done in self._answers)
+        self._answers[question] = answer
+        if self._listener:
+            self._listener(question, answer)
+        vetted = vet(answer, fields)
+        if vetted.values:
+            print(receipts.write(question, messages["recorded"], vetted.values))
+        for name, fault in vetted.faults.items():
+            print(f"[{question}] {messages['states']['invalid']}! {cure(name, fault, fields, messages['cure'])}")
+
+    def check(self) -> None:
+        """Print the state of every question."""
+        messages = self._sheet["messages"]
+        print(self_check(self._sheet, self._answers)[1])
+        if self._out_of_order:
+            print(messages["out_of_order"])
+        print(messages["restart"])
+
+    def _unknown(self, question: str, message: str) -> str:
+        return self._sheet["messages"][message].format(question=question, known=", ".join(self._sheet["questions"]))
+
+    def _note_cell(self, cell: Any) -> None:
+        """A kernel cannot see the page, but a cell that runs twice shows that this is no single pass."""
+        if cell.raw_cell.strip() not in ("", "exam.check()"):
+            identity = getattr(cell, "cell_id", None) or cell.raw_cell
+            self._out_of_order |= identity in self._cells_run
+            self._cells_run.add(identity)

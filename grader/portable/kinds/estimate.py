@@ -1,0 +1,36 @@
+"""The maximum-likelihood estimate."""
+
+from typing import Any
+
+from ..compare import compare
+from ..near_misses import near_miss
+from ..records import Field, Judgement, Key, Point, Settings, Task
+from . import Samples, Unusable
+
+KEYS: dict[str, Any] = {}
+MISTAKES = ("start_values", "true_values", "swapped", "unconstrained", "stopped_early", "not_settled", "rounded")
+USES = "fit"
+
+
+def complaint(task: Task) -> str | None:
+    return None
+
+
+def same_question(issued: Task, now: Task) -> bool:
+    return True
+
+
+def fields(task: Task) -> list[Field]:
+    return [Field(name, domain=domain) for name, domain in task.domains.items()]
+
+
+def tolerances(task: Task, of_estimates: Point) -> tuple[Point, Point]:
+    return of_estimates, {}
+
+
+def keys(task: Task, samples: Samples) -> list[Key | Unusable]:
+    return samples.estimates(with_mistakes=True)
+
+
+def judge(values: Point, key: Key, settings: Settings) -> Judgement:
+    return compare(values, key, settings, near_miss)

@@ -1,0 +1,34 @@
+"""A written answer, marked by the TA."""
+
+from typing import Any
+
+from ..records import Field, Judgement, Key, Point, Settings, Task
+from . import Samples, Unusable
+
+KEYS = {"prompt": ...}
+MISTAKES = ()
+USES = "nothing"
+
+
+def complaint(task: Task) -> str | None:
+    return None
+
+
+def same_question(issued: Task, now: Task) -> bool:
+    return True
+
+
+def fields(task: Task) -> list[Field]:
+    return [Field("text", "text")]
+
+
+def tolerances(task: Task, of_estimates: Point) -> tuple[Point, Point]:
+    return {}, {}
+
+
+def keys(task: Task, samples: Samples) -> list[Key | Unusable]:
+    return [Key({})] * len(samples)
+
+
+def judge(values: dict[str, Any], key: Key, settings: Settings) -> Judgement:
+    return Judgement(0.0, "manual")

@@ -1,0 +1,79 @@
+"""Recognises honest work that ended close to the estimate."""
+
+import math
+
+import numpy as np
+
+from .records import Array, Key, Point, Settings
+
+MAX_REACH = 0.25
+# In standard errors. Much more would pay for the true values, which lie about one away.
+_SWING = 0.5
+_COARSEST_ROUNDING = 10
+# How far from a simulated path an answer may lie, as a share of the way that it has left.
+_PATH_WIDTH = 0.2
+
+
+def near_miss(values: Point, key: Key, settings: Settings) -> str | None:
+    se = np.array(list(key.se.values()))
+    if any(_is_rounded(values, point, key, settings) for point in [key.expected, *key.alternatives]):
+        return "rounded"
+    if stopped_early(np.array([[values[name] for name in key.expected]]), key, settings)[0]:
+        return "stopped_early"
+    error = np.array([values[name] - value for name, value in key.expected.items()])
+    return "not_settled" if np.all(np.abs(error) <= _SWING * se) else None
+
+
+def stopped_early(answers: Array, key: Key, settings: Settings) -> Array:
+    """For each row: is it most of the way from the start, on a path that an optimiser takes?"""
+    optimum, se = np.array(list(key.expected.values())), np.array(list(key.se.values()))
+    start = np.array([key.mistakes["start_values"][name] for name in key.expected])
+    with np.errstate(over="ignore", invalid="ignore"):
+        errors = (answers - optimum) / se
+        left = np.linalg.norm(errors, axis=1)
+    close = left <= settings.reach * np.linalg.norm((start - optimum) / se)
+    if close.any():
+        paths = _paths(start - optimum, np.array(key.hessian), _slopes(key, settings)) / se
+        off_path = np.linalg.norm(errors[close, None] - paths, axis=2).min(axis=1)
+        close[close] = off_path <= _PATH_WIDTH * left[close]
+    return close
+
+
+def _paths(offset: Array, hessian: Array, slopes: Array) -> Array:
+    """Points, relative to the optimum, that gradient flow passes on the quadratic model of the loss.
+
+    Optimisers differ in each coordinate's speed: equal in plain descent, set by the reparametrisation when a log or
+    logit is fitted, and set by the first gradients in Adam.
+    """
+    evened = 1 / np.maximum(np.abs(hessian @ offset), 1e-12)
+    plain = np.ones(len(offset))
+    speeds = np.array([plain, slopes**2, evened, evened * np.abs(offset) + 1e-12, evened / (np.abs(offset) + 1e-12)])
+    roots = np.sqrt(speeds)
+    rates, axes = np.linalg.eigh(roots[:, :, None] * hessian * roots[:, None, :])
+    rates = np.maximum(rates, 1e-300)
+    times = np.concatenate([np.geomspace(0.02, 1, 40), np.arange(1.1, 10, 0.1)])
+    decay = np.exp(-np.minimum(rates / rates[:, :1], 1e6)[:, None, :] * times[:, None])
+    modes = np.einsum("sij,si->sj", axes, offset / roots)
+    return (np.einsum("sij,stj->sti", axes, decay * modes[:, None]) * roots[:, None]).reshape(-1, len(offset))
+
+
+def _slopes(key: Key, settings: Settings) -> Array:
+    return np.array(
+        [
+            {"real": 1.0, "positive": value, "unit": value * (1 - value)}[settings.domains[name]]
+            for name, value in key.expected.items()
+        ]
+    )
+
+
+def _is_rounded(values: Point, reference: Point, key: Key, settings: Settings) -> bool:
+    def fits(name: str, allowed: float) -> bool:
+        value, error = values[name], abs(values[name] - reference[name])
+        return error <= allowed or any(
+            math.isclose(value, round(value, places), rel_tol=1e-7)
+            and 10.0**-places <= _COARSEST_ROUNDING * key.se[name]
+            and error <= 10.0**-places / 2 + allowed
+            for places in range(1, 6)
+        )
+
+    return all(fits(name, allowed) for name, allowed in settings.tolerance(reference).items())
