@@ -1,0 +1,1 @@
+"""Problems, and the small records that the stages pass to each other."""

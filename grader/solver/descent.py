@@ -1,0 +1,34 @@
+"""Plain gradient descent on the mean negative log-likelihood, as students run it."""
+
+from typing import Any
+
+import numpy as np
+
+from grader.model.lazy import tf
+from grader.portable.records import Array, Point
+from grader.solver.likelihood import Likelihood
+
+_WORTH_TRACING = 20  # steps
+
+
+class Descent:
+    def __init__(self, likelihood: Likelihood, dtype: str) -> None:
+        self.likelihood, self.dtype = likelihood, dtype
+        self.predictors, self.columns = likelihood.tensors(dtype)
+        self._traced_step = tf.function(self._step, autograph=False)
+
+    def begin(self, start: Point) -> Array:
+        return np.tile([start[name] for name in self.likelihood.problem.parameters], (len(self.likelihood.datasets), 1))
+
+    def advance(self, theta: Array, rate: float, steps: int) -> Array:
+        step = self._traced_step if steps >= _WORTH_TRACING else self._step
+        current, size = tf.constant(theta, self.dtype), tf.constant(rate, self.dtype)
+        for _ in range(steps):
+            current = step(current, size, self.predictors, self.columns)
+        return current.numpy().astype(np.float64)
+
+    def _step(self, theta: Any, rate: Any, predictors: Any, columns: Any) -> Any:
+        with tf.GradientTape() as tape:
+            tape.watch(theta)
+            loss = -tf.reduce_mean(self.likelihood.terms(theta, predictors, columns), axis=1)
+        return theta - rate * tape.gradient(loss, theta)
