@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from .records import Judgement, Key, Point, Settings
+from .marking import Judgement, Key, Settings
+from .records import Point
 
 DEFAULT_CREDIT = {"stopped_early": 0.7, "not_settled": 0.7, "rounded": 0.9, "n_minus_1": 1.0}
 GIVEN_AWAY = ("start_values", "true_values")

@@ -28,3 +28,7 @@ def fingerprint(data: Data) -> float:
     """Tells datasets apart, yet survives another machine's last bits. The weights keep it from being a statistic."""
     values = np.concatenate([np.arcsinh(data[name]).ravel() for name in sorted(data)])
     return round(float(values @ np.cos(np.arange(values.size) ** 2.0)), 6)
+
+
+def same_draw(data: Data, expected: float) -> bool:
+    return abs(fingerprint(data) - expected) < 1e-5

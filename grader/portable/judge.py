@@ -5,7 +5,8 @@ from typing import Any
 
 from . import kinds
 from .capture import vet
-from .records import Answer, Field, Judgement, Key, Settings
+from .marking import Judgement, Key, Settings
+from .records import Answer, Field
 
 
 def judge(ask: str, fields: list[Field], answer: Answer, key: Key, settings: Settings) -> Judgement:

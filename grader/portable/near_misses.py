@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from .records import Array, Key, Point, Settings
+from .marking import Key, Settings
+from .records import Array, Point
 
 MAX_REACH = 0.25
 # In standard errors. Much more would pay for the true values, which lie about one away.

@@ -4,7 +4,7 @@ import hashlib
 import unicodedata
 from typing import Any
 
-from .draws import draw, fingerprint, generator
+from .draws import draw, generator, same_draw
 from .records import Data
 
 
@@ -28,7 +28,7 @@ def redraw(sheet: dict[str, Any], student_id: object) -> dict[str, Data]:
         exec(recipe["sampler"], namespace)
         rng = generator(seed, question, attempt)
         _, data = draw(namespace["sample"], rng, dict(recipe["truth"]), recipe["known"], recipe["n"])
-        if abs(fingerprint(data) - expected) > 1e-5:
+        if not same_draw(data, expected):
             raise ValueError(sheet["messages"]["other_data"].format(question=question))
         datasets[question] = data
     return datasets

@@ -20,7 +20,7 @@ def self_check(sheet: dict[str, Any], answers: dict[str, Answer]) -> tuple[dict[
         notes = [cure(name, fault, fields, messages["cure"]) for name, fault in answer.faults.items()]
         if absent and answer.values:
             notes.append(messages["absent"].format(names=", ".join(absent)))
-        if "key" in spec:
+        if sheet["practice"]:
             judgement = import_module(".judge", __package__).judge_practice(spec, answer)
             state = judgement.verdict
             if judgement.reason in messages["hints"]:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Protocol, cast
 
-from ..records import Array, Field, Judgement, Key, Point, Settings, Task
+from ..marking import Judgement, Key, Settings, Task
+from ..records import Array, Field, Point
 
 RELATIVE_TOLERANCE = 1e-3
 

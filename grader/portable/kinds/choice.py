@@ -1,7 +1,8 @@
 """Multiple choice, or true or false."""
 
 from ..compare import compare
-from ..records import Field, Judgement, Key, Point, Settings, Task
+from ..marking import Judgement, Key, Settings, Task
+from ..records import Field, Point
 from . import Samples, Unusable
 
 KEYS = {"prompt": ..., "options": None, "correct": ...}

@@ -3,8 +3,9 @@
 from typing import Any
 
 from ..compare import compare
+from ..marking import Judgement, Key, Settings, Task
 from ..near_misses import near_miss
-from ..records import Field, Judgement, Key, Point, Settings, Task
+from ..records import Field, Point
 from . import Samples, Unusable
 
 KEYS: dict[str, Any] = {}

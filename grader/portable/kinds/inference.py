@@ -4,7 +4,8 @@ import math
 from statistics import NormalDist
 
 from ..compare import compare
-from ..records import Field, Judgement, Key, Point, Settings, Task
+from ..marking import Judgement, Key, Settings, Task
+from ..records import Field, Point
 from . import RELATIVE_TOLERANCE, Samples, Unusable
 
 KEYS = {"level": 0.95}

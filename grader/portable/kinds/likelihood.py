@@ -3,7 +3,8 @@
 import math
 
 from ..compare import compare
-from ..records import Field, Judgement, Key, Point, Settings, Task
+from ..marking import Judgement, Key, Settings, Task
+from ..records import Field, Point
 from . import RELATIVE_TOLERANCE, Samples, Unusable
 
 KEYS = {"at": None, "log": True, "compare": None}

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..compare import judgement
 from ..draws import generator
-from ..records import Field, Judgement, Key, Point, Settings, Task
+from ..marking import Judgement, Key, Settings, Task
+from ..records import Field, Point
 from . import RELATIVE_TOLERANCE, Samples, Unusable
 
 KEYS: dict[str, Any] = {}

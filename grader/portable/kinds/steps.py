@@ -4,7 +4,8 @@ import numpy as np
 
 from ..capture import BOUNDS
 from ..compare import compare
-from ..records import Field, Judgement, Key, Point, Settings, Task
+from ..marking import Judgement, Key, Settings, Task
+from ..records import Field, Point
 from . import RELATIVE_TOLERANCE, Samples, Unusable, estimate
 
 KEYS = {"steps": ..., "rate": ...}

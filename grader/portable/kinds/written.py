@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ..records import Field, Judgement, Key, Point, Settings, Task
+from ..marking import Judgement, Key, Settings, Task
+from ..records import Field, Point
 from . import Samples, Unusable
 
 KEYS = {"prompt": ...}

@@ -1,0 +1,1 @@
+"""Reads what the instructor writes: exam.toml, the roster, tables and wording."""

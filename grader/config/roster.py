@@ -1,0 +1,120 @@
+"""The class list: a plain spreadsheet, or an LMS's export."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from grader.config.tables import Table, read_table
+from grader.config.text import fold, tidy
+from grader.errors import GraderError
+from grader.files import packaged
+
+# Folded headers, the most telling first. Canvas's `ID` and Moodle's `Identifier` are internal numbers, so they
+# come after the student numbers and logins that stand beside them.
+_NUMBERS = ["sisuserid", "studentid", "studentnumber", "studentno", "idnumber", "orgdefinedid", "sid", "학번"]
+_NUMBERS += ["matrikelnummer", "númerodeid", "idnummer", "id번호"]
+_LOGINS = ["username", "login", "loginid", "userid", "netid", "아이디", "사용자이름"]
+_EMAILS = ["email", "emailaddress", "mail", "이메일", "이메일주소", "emailadresse", "direccióndecorreo"]
+_IDS = [*_NUMBERS, "sisloginid", "id", *_LOGINS, *_EMAILS, "identifier"]
+_NAMES = ["name", "fullname", "studentname", "student", "이름", "성명", "학생명", "vollständigername", "nombrecompleto"]
+_GIVEN_NAMES = ["firstname", "givenname", "vorname", "이름"]
+_FAMILY_NAMES = ["lastname", "surname", "familyname", "nachname", "성"]
+
+_NOT_STUDENTS = {"pointspossible", "studenttest"}
+_SAFE_ID = re.compile(r"\w[\w.@+-]{0,79}")
+_RESERVED_ID = re.compile(r"exam|all-sheets|con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
+_DAMAGED_ID = re.compile(r"\d([.,]\d+)?E\+\d+|\d+[.,]0+", re.IGNORECASE)
+SUFFIXES = (".csv", ".tsv", ".txt", ".xls", ".xlsx")
+
+
+@dataclass(frozen=True)
+class Student:
+    id: str
+    name: str
+    email: str = ""
+    aliases: list[str] = field(default_factory=list)  # every id, login and address on the row
+
+
+def find_roster(folder: Path) -> Path:
+    paths = [p for p in sorted(folder.iterdir()) if p.stem.lower() == "roster" and p.suffix.lower() in SUFFIXES]
+    if len(paths) > 1:
+        starter = (packaged("templates") / "starter" / "roster.csv").read_bytes()
+        paths = [path for path in paths if path.read_bytes() != starter]
+    if len(paths) > 1:
+        raise GraderError(f"{folder}: both {paths[0].name} and {paths[1].name} could be the roster. Remove one.")
+    if not paths:
+        raise GraderError(f"{folder / 'roster.csv'}: there is no such file. Add it, with the columns id and name.")
+    return paths[0]
+
+
+def read_people_table(path: Path) -> Table:
+    def is_header(cells: list[str]) -> bool:
+        return any(fold(cell) in _IDS for cell in cells)
+
+    return read_table(path, is_header, "the columns id and name")
+
+
+def people(table: Table) -> list[tuple[int, Student]]:
+    """Each student's row number and details, unchecked. Skips the rows that Canvas adds."""
+    header = [fold(cell) for cell in table.header]
+    rows = [(number, dict(zip(header, map(_unwrap, cells), strict=True))) for number, cells in table.body()]
+    if "section" in header and "id" in header:
+        rows = [(n, row) for n, row in rows if _name(row) and fold(_name(row)) not in _NOT_STUDENTS]
+    id_column = next((column for column in _IDS if any(row.get(column) for _, row in rows)), "")
+    alias_columns = [id_column, *_NUMBERS, "sisloginid", *_LOGINS, *_EMAILS]
+
+    def student(row: dict[str, str]) -> Student:
+        id_ = row.get(id_column, "")
+        aliases = list(dict.fromkeys(row[column] for column in alias_columns if row.get(column)))
+        return Student(
+            id_.replace(" ", "") if id_column == "identifier" else id_, _name(row), _first(row, _EMAILS), aliases
+        )
+
+    return [(number, student(row)) for number, row in rows]
+
+
+def read_roster(table: Table) -> list[Student]:
+    header = [fold(cell) for cell in table.header]
+    for column in {*_IDS, *_NAMES}:
+        if header.count(column) > 1:
+            raise table.error(table.header_row + 1, f"the column '{column}' occurs twice. Rename or remove one.")
+    listed, seen = people(table), dict[str, int]()
+    if not listed:
+        raise table.error(table.header_row + 2, "there are no students. Add one row for each.")
+    if not {*_NAMES, *_GIVEN_NAMES, *_FAMILY_NAMES, "orgdefinedid"} & set(header):
+        raise table.error(table.header_row + 1, "no column holds the names. Add one with the header 'name'.")
+    for number, student in listed:
+        if complaint := _complaint(student.id, seen):
+            raise table.error(number, complaint)
+        seen[student.id.casefold()] = number
+    return [student for _, student in listed]
+
+
+def _complaint(id_: str, seen: dict[str, int]) -> str | None:
+    if not id_:
+        return "the id is empty. Fill it in, or remove the row."
+    if _DAMAGED_ID.fullmatch(id_):
+        return f"a spreadsheet has rewritten the id as '{id_}'. Format the column as text and enter the ids again."
+    if not _SAFE_ID.fullmatch(id_) or _RESERVED_ID.fullmatch(id_):
+        return f"the id '{id_}' cannot name a student's file. Use another, of up to 80 letters, digits and . _ - @ +"
+    if fold(id_) in _IDS:
+        return "the header is repeated here. Remove the row."
+    if id_.casefold() in seen:
+        return f"the id '{id_}' is also in row {seen[id_.casefold()]}. Give each student one row and their own id."
+    return None
+
+
+def _unwrap(cell: str) -> str:
+    """Undo what exports do to keep a value as text: Excel's ="007" and Brightspace's #007."""
+    return tidy(re.sub(r'^="(.*)"$|^#(\S+)$', r"\1\2", cell))
+
+
+def _first(row: dict[str, str], columns: list[str]) -> str:
+    return next((row[column] for column in columns if row.get(column)), "")
+
+
+def _name(row: dict[str, str]) -> str:
+    given, family = _first(row, _GIVEN_NAMES), _first(row, _FAMILY_NAMES)
+    if given and family:
+        return family + given if re.fullmatch("[가-힣]+", family + given) else f"{given} {family}"
+    return _first(row, _NAMES) or given or family
