@@ -1,0 +1,1 @@
+"""Draws each student's data and works out what a right answer is."""

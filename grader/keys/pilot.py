@@ -1,0 +1,105 @@
+"""Seeded trial draws, which set a question's tolerance and show that a student can pass it."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from grader.keys.dealer import Dealer, Unfair
+from grader.model.issue import Calibration, Hand, Recipe
+from grader.portable.draws import generator
+from grader.portable.kinds import Unusable
+from grader.portable.marking import Key, Settings
+from grader.portable.near_misses import MAX_REACH, stopped_early
+from grader.portable.records import Array
+from grader.solver.descent import Descent
+
+_DRAWS = 101
+_LUCKY_GUESSES = 0.04  # at most this share of guesses from the truth's range may pass for `stopped_early`
+_SECONDS_PER_STEP = 0.001
+_ROUND_NUMBERS = [digit * 10.0**power for power in range(-12, 10) for digit in (1, 2, 5)]
+
+
+class Pilot:
+    def __init__(self, dealer: Dealer, seed: str) -> None:
+        self.dealer, self.seed, self.task = dealer, seed, dealer.task
+
+    @cached_property
+    def trials(self) -> list[tuple[Hand, Key]]:
+        # Large samples vary little from draw to draw, and would fill the memory.
+        count = 1 if self.dealer.fixed else min(_DRAWS, max(15, 5 * self.dealer.batch_size))
+        hands = [self.dealer.hand(self.seed, attempt) for attempt in range(count)]
+        keys = self.dealer.samples(hands).estimates(with_mistakes=False)
+        trials = [(hand, key) for hand, key in zip(hands, keys, strict=True) if isinstance(key, Key)]
+        if not trials:
+            assert isinstance(keys[0], Unusable)
+            why = keys[0].why.rpartition(". ")[0] + ". Use another sample" if self.dealer.fixed else keys[0].why
+            raise Unfair(f"{'With this sample' if self.dealer.fixed else f'After {count} draws'}, {why}.")
+        return trials
+
+    def calibrate(self) -> Calibration:
+        # Where labels can swap, either label must get the same tolerance.
+        by_trial = [[key.se, *key.alternative_se] for _, key in self.trials]
+        se = {
+            name: float(np.median([max(labelled[name] for labelled in trial) for trial in by_trial]))
+            for name in self.task.domains
+        }
+        return Calibration(se, self._reach())
+
+    def recipe(self, settings: Settings, cell_seconds: float) -> Recipe:
+        """A rate and a step count that reach every hard trial's estimate in float32, with half the steps to spare."""
+        curvatures = np.linalg.eigvalsh([key.hessian for _, key in self.trials]) / self.task.n
+        traits = np.column_stack([[list(key.expected.values()) for _, key in self.trials], curvatures[:, [0, -1]]])
+        hard = [self.trials[index] for index in sorted({*traits.argmin(axis=0), *traits.argmax(axis=0)})]
+        descent = Descent(self.dealer.samples([hand for hand, _ in hard]).likelihood, "float32")
+        most = min(int(cell_seconds / _SECONDS_PER_STEP), 100_000)
+        # Descent is stable up to twice this rate, which leaves room for draws that are harder than any trial.
+        stable = [rate for rate in _ROUND_NUMBERS if rate * curvatures.max() <= 1]
+        for rate in reversed(stable[-6:]):
+            # Even from next to the optimum, the flattest direction needs about this many steps.
+            if rate * curvatures.min() * most < 1:
+                break
+            if steps := self._steps_needed(descent, rate, most, [key for _, key in hard], settings):
+                return Recipe(float(f"{rate:.1g}"), steps)
+        raise Unfair(
+            f"Gradient descent in float32 does not reach the tolerance within the {most:,} steps that fit in a cell. "
+            "Move 'start' nearer to the estimate, bring the data to a scale near 1, widen 'tolerance', "
+            "or raise cell_seconds under [limits]."
+        )
+
+    def _steps_needed(
+        self, descent: Descent, rate: float, most: int, keys: list[Key], settings: Settings
+    ) -> int | None:
+        targets = [[key.expected, *key.alternatives] for key in keys]
+        optima = np.array([[list(point.values()) for point in points] for points in targets])
+        allowed = np.array([[list(settings.tolerance(point).values()) for point in points] for points in targets])
+
+        def arrived(theta: Array) -> bool:
+            return bool((np.abs(theta[:, None] - optima) <= allowed / 2).all(axis=2).any(axis=1).all())
+
+        theta, taken = descent.begin(self.task.start), 0
+        for steps in (int(number) for number in _ROUND_NUMBERS if 100 <= number <= most):
+            previous, theta = theta, descent.advance(theta, rate, steps // 2 - taken)
+            taken = steps // 2
+            if arrived(theta):
+                return steps if arrived(descent.advance(theta, rate, steps - taken)) else None
+            if not np.isfinite(theta).all() or np.array_equal(theta, previous):
+                break
+        return None
+
+    def _reach(self) -> float:
+        """With one parameter every value lies on the path, so only a short last stretch of it can earn credit."""
+        if all(low == high for low, high in self.task.truth.values()):
+            return MAX_REACH
+        lows, highs = np.array(list(self.task.truth.values())).T
+        rng, start = generator("guesses"), np.array(list(self.task.start.values()))
+        settings, trials, guesses_each = Settings(domains=self.task.domains, reach=MAX_REACH), self.trials[:40], 400
+        lucky = []
+        for _, key in trials:
+            guesses = rng.uniform(lows, highs, (guesses_each, len(lows)))
+            optimum, se = np.array(list(key.expected.values())), np.array(list(key.se.values()))
+            hits = guesses[stopped_early(guesses, replace(key, mistakes={"start_values": self.task.start}), settings)]
+            lucky += list(np.linalg.norm((hits - optimum) / se, axis=1) / np.linalg.norm((start - optimum) / se))
+        allowed = int(_LUCKY_GUESSES * guesses_each * len(trials))
+        return math.floor(1000 * sorted(lucky)[allowed]) / 1000 if len(lucky) > allowed else MAX_REACH
