@@ -1,0 +1,1 @@
+"""Renders sheets and worked solutions as notebooks, HTML and PDF."""

@@ -1,0 +1,37 @@
+"""A document in each format that `generate` offers."""
+
+from functools import cached_property
+
+from markupsafe import Markup
+
+from grader.config.wording import Wording
+from grader.sheets.blocks import Block, Document
+from grader.sheets.ipynb import to_notebook
+from grader.sheets.markdown import to_html
+from grader.sheets.pdf import Printer
+
+FORMATS = ("ipynb", "html", "pdf")
+
+
+class Formats:
+    def __init__(self, wording: Wording) -> None:
+        self.wording = wording
+
+    @cached_property
+    def printer(self) -> Printer:
+        return Printer(self.wording)
+
+    def render(self, document: Document, format_: str) -> str | bytes:
+        if format_ == "pdf":
+            return self.printer.pdf([document])
+        if format_ == "html":
+            return self.wording.render("pages/sheet.html.j2", document=document, html=_html)
+        return to_notebook(document)
+
+
+def _html(block: Block) -> Markup:
+    if block.kind == "markdown":
+        return to_html(block.text)
+    if block.kind == "svg":
+        return Markup('<figure role="img" aria-label="{}">{}</figure>').format(block.note, Markup(block.text))
+    return Markup('<pre tabindex="0">{}</pre>').format(block.text) if block.kind == "code" else Markup()

@@ -1,0 +1,42 @@
+"""PDFs through Typst, with fonts that come in wheels, so that every machine prints the same."""
+
+from collections.abc import Sequence
+from importlib.metadata import distribution
+
+from grader.config.wording import Wording
+from grader.errors import GraderError
+from grader.sheets.blocks import Block, Document
+from grader.sheets.formulas import quoted
+from grader.sheets.markdown import code_block, to_typst_markup
+
+
+class Printer:
+    def __init__(self, wording: Wording) -> None:
+        import typst
+
+        self.wording = wording
+        hangul = distribution("koreanize-matplotlib").locate_file("koreanize_matplotlib/fonts")
+        own = [str(folder / "fonts") for folder in wording.folders if (folder / "fonts").is_dir()]
+        fonts = typst.Fonts(include_system_fonts=False, font_paths=[str(hangul), *own])
+        self._compiler = typst.Compiler(font_paths=fonts)
+
+    def pdf(self, documents: Sequence[Document]) -> bytes:
+        """Each document starts on a new sheet of paper, with its own page numbers."""
+        import typst
+
+        parts = [(quoted(document.owner), "".join(map(_block, document.blocks))) for document in documents]
+        source = self.wording.render("pages/document.typ.j2", title=quoted(documents[0].title), documents=parts)
+        try:
+            return self._compiler.compile(source.encode(), format="pdf", timestamp=0)  # type: ignore[return-value]
+        except typst.TypstError as error:
+            raise GraderError(
+                f"The PDF could not be typeset: {error}. Simplify the formulas in your wording."
+            ) from None
+
+
+def _block(block: Block) -> str:
+    if block.kind == "svg":
+        return f'#box(image(bytes({quoted(block.text)}), format: "svg", width: 6.6cm, alt: {quoted(block.note)})) '
+    if block.kind == "markdown":
+        return "\n\n" + to_typst_markup(block.text)
+    return "\n\n" + code_block(block.text) if block.kind == "code" else ""

@@ -1,0 +1,41 @@
+"""The cell that defines `exam`: the portable package's own source, and the sheet's plain data."""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import grader.portable
+from grader.model.issue import SETUP_NAME, Mark
+
+_ROOT = Path(grader.portable.__file__).parent
+# In import order.
+_EVERY_SHEET = ("records", "capture", "receipts", "arrays", "table", "exam")
+_SHARED = ("draws", "shared")
+_JUDGING = ("marking", "draws", "compare", "near_misses", "kinds", "kinds.estimate", "judge")
+
+
+def setup_cell(paper: dict[str, Any], mark: Mark, title: str) -> str:
+    modules: tuple[str, ...] = _EVERY_SHEET + _SHARED * ("shared" in paper)
+    if paper["practice"]:
+        modules += _JUDGING + tuple(f"kinds.{spec['ask']}" for spec in paper["questions"].values())
+    return "\n".join(
+        [
+            f"#@title {' '.join(title.split())}",
+            f"# {mark}",
+            f"{SETUP_NAME} = {{}}",
+            f"exec({_source('boot')!r}, {SETUP_NAME})",
+            f'exam = {SETUP_NAME}["open_sheet"]({_sources(modules)}, {json.dumps(paper)!r})',
+        ]
+    )
+
+
+@cache
+def _sources(modules: tuple[str, ...]) -> str:
+    return repr({name: _source(name) for name in modules})
+
+
+@cache
+def _source(module: str) -> str:
+    path = _ROOT.joinpath(*module.split("."))
+    return (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_text(encoding="utf-8")

@@ -1,0 +1,1 @@
+"""Wording in each language, page layouts and the starter exam."""
