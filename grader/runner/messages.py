@@ -1,0 +1,55 @@
+"""What a child reports, one JSON line at a time. Student code can forge any of it, so all of it is bounded."""
+
+import re
+from collections.abc import Callable
+from typing import IO, Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from grader.portable.capture import MAX_FAULTS, MAX_NAME, MAX_TEXT
+
+MAX_LINE = 2 * 2**20
+MAX_TOTAL = 64 * 2**20
+MAX_OUTPUT = 10_000  # characters kept of one cell's output
+MAX_IMAGES = 16  # of one notebook
+MAX_IMAGE = 400_000
+
+Name = Annotated[str, Field(max_length=MAX_NAME)]
+Value = int | float | Annotated[str, Field(max_length=MAX_TEXT)] | Annotated[list[float], Field(max_length=100)]
+Text = Annotated[str, Field(max_length=MAX_OUTPUT + 100)]
+Image = Annotated[str, Field(max_length=MAX_IMAGE, pattern=r"^iVBORw0KGgo[A-Za-z0-9+/=]*$")]
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(strict=True, allow_inf_nan=False)
+
+    says: Literal["ready", "broken", "at", "answer", "output", "failed", "fatal", "compiled", "done"]
+    cell: int = 0
+    statement: Annotated[int, Field(ge=0)] = 0
+    question: Name = ""
+    values: Annotated[dict[Name, Value], Field(max_length=100)] = {}
+    faults: Annotated[dict[Name, Name], Field(max_length=100 + MAX_FAULTS)] = {}
+    origin: Literal["gradient", "computed", "typed"] = "computed"
+    cause: Literal["memory", "output"] = "memory"
+    text: Text = ""
+    traceback: Text = ""
+    package: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,59}$")] | None = None
+    images: Annotated[list[Image], Field(max_length=MAX_IMAGES)] = []
+
+
+def receive(stream: IO[bytes], handle: Callable[[Message], None]) -> bool:
+    """Hand on every well-formed message until `done` or the stream's end. Returns false if there was too much."""
+    total = 0
+    while line := stream.readline(MAX_LINE):
+        total += max(len(line), 50)
+        if total > MAX_TOTAL:
+            return False
+        if re.match(rb"\s*\{", line):
+            try:
+                message = Message.model_validate_json(line)
+            except ValidationError:
+                continue
+            handle(message)
+            if message.says == "done":
+                break
+    return True
