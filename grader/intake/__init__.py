@@ -1,0 +1,1 @@
+"""Finds submitted files, reads them and says whose they are."""

@@ -1,0 +1,97 @@
+"""Says whose each file is: the uploader's, else the sheet's student's, else nobody's."""
+
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass
+
+from grader.intake.directory import Directory, Identity, identity
+from grader.model.grades import Decisions, Unmatched
+from grader.model.submission import Attempt, Upload
+
+
+@dataclass(frozen=True)
+class Sheets:
+    """Recognises the sheet that a file was made from."""
+
+    directory: Directory
+    tokens: dict[str, str]  # token: student
+    shared: str  # the token of the notebook that the whole class shares
+
+    def students(self, attempt: Attempt) -> list[str]:
+        found = [self.tokens[mark.token] for mark in attempt.summary.marks if mark.token in self.tokens]
+        typed = unicodedata.normalize("NFKC", attempt.summary.typed_id or "").casefold()
+        if not found and not self.is_foreign(attempt) and typed in self.directory.ids:
+            return [self.directory.ids[typed]]
+        return list(dict.fromkeys(found))
+
+    def is_foreign(self, attempt: Attempt) -> bool:
+        """Made from a sheet of another exam, or of someone who has left the roster."""
+        marks = attempt.summary.marks
+        return bool(marks) and not any(mark.token in self.tokens or mark.token == self.shared for mark in marks)
+
+
+@dataclass(frozen=True)
+class Ownership:
+    files: dict[str, list[Attempt]]  # by student
+    unmatched: list[Unmatched]
+    links: dict[Identity, str]
+    unconfirmed: set[Identity]  # linked only through the sheet that they handed in
+
+
+def find_owners(attempts: list[Attempt], enrolled: list[Upload], sheets: Sheets, decisions: Decisions) -> Ownership:
+    directory = sheets.directory
+    links = directory.link([*enrolled, *(attempt.upload for attempt in attempts if attempt.upload)])
+    by_sheet = _link_by_sheet(attempts, links, sheets)
+    links |= by_sheet
+    files: dict[str, list[Attempt]] = defaultdict(list)
+    unmatched = []
+    for attempt in attempts:
+        upload, made_for = attempt.upload, sheets.students(attempt)
+        assigned = decisions.get(("assign", attempt.file, attempt.digest))
+        if assigned and assigned["student"] is None:
+            continue
+        if assigned and assigned["student"].casefold() in directory.ids:
+            files[assigned["student"]].append(attempt)
+        elif upload and identity(upload) in links:
+            files[links[identity(upload)]].append(attempt)
+        elif not upload and len(made_for) == 1:
+            files[made_for[0]].append(attempt)
+        else:
+            clues = [upload.name if upload else "", attempt.summary.typed_id or "", attempt.file.rpartition("/")[2]]
+            likely = list(dict.fromkeys([*made_for, *directory.likely(*clues)]))
+            unmatched.append(Unmatched(attempt.file, _why(attempt, sheets), likely, attempt.digest))
+    return Ownership(files, unmatched, links, set(by_sheet))
+
+
+def _link_by_sheet(attempts: list[Attempt], links: dict[Identity, str], sheets: Sheets) -> dict[Identity, str]:
+    """An uploader whom the roster does not know is the sheet's student, but only if nobody else could be."""
+    made_for: dict[Identity, set[str]] = defaultdict(set)
+    named: dict[Identity, set[str]] = defaultdict(set)
+    for attempt in attempts:
+        if attempt.upload and identity(attempt.upload) not in links:
+            made_for[identity(attempt.upload)].update(sheets.students(attempt))
+            named[identity(attempt.upload)] |= sheets.directory.named(attempt.upload.name)
+    claimants: dict[tuple[str, str], list[Identity]] = defaultdict(list)
+    for who, student in [*links.items(), *((who, s) for who, students in made_for.items() for s in students)]:
+        claimants[who[0], student].append(who)
+    return {
+        who: student
+        for (_, student), (who, *rivals) in claimants.items()
+        if not rivals and made_for.get(who) == {student} and (student in named[who] or not named[who])
+    }
+
+
+def _why(attempt: Attempt, sheets: Sheets) -> str:
+    summary, upload = attempt.summary, attempt.upload
+    if upload and upload.lms:
+        who = f"{upload.name} ({upload.key})" if upload.name else upload.key
+        return f"{upload.lms} names {who}, whom the roster does not identify. Put the LMS's grade file in submissions/"
+    if summary.unreadable:
+        return f"{summary.unreadable}, and its name is no roster id"
+    if len(sheets.students(attempt)) > 1:
+        return "it holds parts of several students' sheets"
+    if sheets.is_foreign(attempt):
+        return "its sheet belongs to another exam, or to someone who is not on the roster"
+    if summary.typed_id:
+        return f"the id typed in it, '{summary.typed_id}', is not on the roster"
+    return "it does not show whose sheet it is, and its name is no roster id"

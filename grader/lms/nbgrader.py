@@ -1,0 +1,23 @@
+"""nbgrader's submitted/<student>/<assignment>/ folders."""
+
+from contextlib import suppress
+from datetime import datetime
+
+from grader.lms.interface import Notes, Parts
+from grader.model.submission import Upload
+
+NAME = "nbgrader"
+
+
+def is_note(parts: Parts) -> bool:
+    return parts[-1] == "timestamp.txt"
+
+
+def upload(parts: Parts, depth: int, notes: Notes) -> Upload | None:
+    if not depth or parts[depth - 1] != "submitted" or len(parts) < depth + 3:
+        return None
+    stamp = notes.texts.get((*parts[: depth + 2], "timestamp.txt"), "").strip()
+    time = None
+    with suppress(ValueError):
+        time = datetime.fromisoformat(stamp.replace(" UTC", "Z"))
+    return Upload(NAME, parts[depth], aliases=[parts[depth]], time=time)
