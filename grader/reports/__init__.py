@@ -1,0 +1,1 @@
+"""Writes results/: the grade tables, the feedback and the class report."""

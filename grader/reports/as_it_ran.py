@@ -1,0 +1,33 @@
+"""A notebook's cells beside what they did in our run."""
+
+import re
+from dataclasses import replace
+
+from grader.config.roster import Student
+from grader.model.issue import PREVIEW_MARK, find_marks
+from grader.model.run import Failure, Output, Outputs
+from grader.model.submission import Cell
+from grader.scoring.marked import RanCell
+from grader.sheets.markdown import as_text
+
+
+def as_it_ran(cells: list[Cell], outputs: Outputs, failures: list[Failure], others: list[Student]) -> list[RanCell]:
+    """Leaves out the title and the data previews, and blanks the names of `others`, whose sheets it was made from."""
+    words = {form for other in others for word in (other.name, other.id, other.email) for form in (word, as_text(word))}
+    alternatives = "|".join(map(re.escape, sorted(filter(None, words), key=len, reverse=True)))
+    pattern = re.compile(rf"(?<![A-Za-z0-9])(?:{alternatives})(?![A-Za-z0-9])", re.IGNORECASE) if others else None
+
+    def blank(text: str) -> str:
+        return pattern.sub("***", text) if pattern else text
+
+    failed, shown = {failure.cell: failure for failure in failures}, []
+    for cell in cells:
+        is_sheets_own = not cell.is_code and (PREVIEW_MARK in cell.source or find_marks(cell.source))
+        if is_sheets_own or not cell.source.strip():
+            continue
+        output, failure = outputs.get(cell.number, Output()), failed.get(cell.number)
+        if pattern:
+            cell, output = replace(cell, source=blank(cell.source)), replace(output, text=blank(output.text))
+            failure = failure and replace(failure, summary=blank(failure.summary), traceback=blank(failure.traceback))
+        shown.append(RanCell(cell, output, failure))
+    return shown

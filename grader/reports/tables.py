@@ -1,0 +1,27 @@
+"""grades.json and grades.csv."""
+
+from pathlib import Path
+
+from grader.files import spreadsheet, write
+from grader.model.codec import dump
+from grader.model.grades import Grades
+
+
+def write_tables(folder: Path, grades: Grades) -> None:
+    write(folder / "grades.json", dump(grades, indent=1) + "\n")
+    questions = list(grades.students[0].questions)
+    rows = [
+        [
+            *(student.id, student.name, student.status, _points(student.total), _points(student.max)),
+            *(_points(student.questions[question].points) for question in questions),
+            _points(student.late_penalty),
+            " ".join(dict.fromkeys(flag.kind for flag in student.flags)),
+        ]
+        for student in grades.students
+    ]
+    header = ["id", "name", "status", "total", "max", *questions, "late_penalty", "flags"]
+    write(folder / "grades.csv", spreadsheet([header, *rows]))
+
+
+def _points(value: float | None) -> str:
+    return "" if value is None else f"{value:.10g}"

@@ -1,0 +1,1 @@
+"""Turns runs and keys into grades. Pure: no files, no processes, no TensorFlow."""
