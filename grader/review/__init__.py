@@ -1,0 +1,1 @@
+"""The TA's local web page."""
