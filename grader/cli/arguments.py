@@ -1,0 +1,81 @@
+"""The commands' arguments. Each is stored under the name that the Python function takes."""
+
+import argparse
+from importlib.metadata import version
+
+
+class _Known(argparse.Action):
+    def __call__(
+        self, parser: argparse.ArgumentParser, options: argparse.Namespace, text: object, _: object = None
+    ) -> None:
+        name, _, value = str(text).partition("=")
+        try:
+            options.known = (options.known or {}) | {name.strip(): float(value)}
+        except ValueError:
+            parser.error("write --known as NAME=NUMBER, such as sigma=2")
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(prog="grader", description="Generate and grade maximum-likelihood exams.")
+    top.add_argument("--version", action="version", version=f"mle-grader {version('mle-grader')}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, does: str, folder: bool = False, runs_code: bool = False) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=does, description=f"{does[0].upper()}{does[1:]}.")
+        if folder:
+            sub.add_argument("directory", metavar="DIR", help="the exam folder")
+        if runs_code:
+            warning = "run student code unconfined, so that it can read the keys and change your files"
+            sub.add_argument("--no-sandbox", dest="sandbox", action="store_false", help=warning)
+        return sub
+
+    sub = command("demo", "make the midterm and grade a synthetic class", runs_code=True)
+    sub.add_argument("directory", metavar="DIR", nargs="?", default="demo-exam", help="default: demo-exam")
+    sub.set_defaults(progress=True)
+
+    sub = command("init", "make a new exam folder", folder=True)
+    sub.add_argument("--seed", metavar="TEXT", help="fix the secret; whoever knows it can work out every key")
+    sub.add_argument("--from", dest="from_", metavar="OLD", help="reuse this exam, with a new secret")
+
+    sub = command("problems", "list the problem bank")
+    sub.add_argument("directory", metavar="DIR", nargs="?", help="also list this exam's own problems")
+
+    sub = command("generate", "write a sheet and a solution for every student", folder=True)
+    sub.add_argument("--format", default="ipynb", metavar="LIST", help="any of ipynb,html,pdf; default: ipynb")
+    sub.add_argument("--shared", action="store_true", help="write one notebook for the whole class")
+    sub.add_argument(
+        "--reissue", action="append", default=[], metavar="QUESTION", help="draw this question's data anew"
+    )
+    sub.set_defaults(progress=True)
+
+    sub = command("fit", "run the reference solver on a table")
+    sub.add_argument("problem", metavar="PROBLEM")
+    sub.add_argument("file", metavar="FILE", help="CSV or xlsx, with the column x, or y and the predictors")
+    sub.add_argument("--json", action="store_true", help="print JSON")
+    sub.add_argument("--known", action=_Known, metavar="NAME=NUMBER", help="change a known value, such as sigma=2")
+    sub.add_argument("--exam", metavar="DIR", help="also look among this exam's own problems")
+
+    sub = command("grade", "run new submissions, score all, and write results/", folder=True, runs_code=True)
+    sub.add_argument("paths", metavar="PATH", nargs="*", help="notebooks, folders or zips beside those in submissions/")
+    sub.add_argument("--jobs", "-j", type=int, metavar="N", help="notebooks at a time; default: all cores")
+    sub.add_argument("--cluster", metavar="ADDRESS", help="run the notebooks on this Dask scheduler")
+    sub.add_argument("--no-compile", dest="compile", action="store_false", help="run every loop as written")
+    sub.set_defaults(progress=True)
+
+    sub = command("review", "serve the page for flags, written answers and overrides", folder=True, runs_code=True)
+    sub.add_argument("--port", type=int, default=0, help="default: any free port")
+
+    sub = command("export", "fill in the LMS's grade file and pack the feedback", folder=True, runs_code=True)
+    sub.add_argument("--into", required=True, metavar="LMS_FILE", help="the grade file as the LMS exported it")
+    sub.add_argument("--column", metavar="TITLE", help="the assignment to fill in, where the file has several")
+    sub.add_argument("--points", choices=["raw", "scaled"], help="what to write where the LMS has another maximum")
+
+    sub = command("check", "run your saved notebook as the grader would")
+    sub.add_argument("notebook", metavar="NOTEBOOK")
+
+    sub = command("practice", "write a fresh practice notebook")
+    sub.add_argument("problems", metavar="PROBLEM", nargs="*", help="default: the midterm's four")
+    sub.add_argument("--language", default="en", help="en or ko")
+    sub.add_argument("--seed", metavar="TEXT", help="the same text gives the same data")
+    sub.add_argument("--output", "-o", metavar="FILE", help="default: practice.ipynb, or the next unused name")
+    return top

@@ -1,0 +1,148 @@
+"""What each command prints. A function may return the exit code."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from grader.api.check import Checked
+    from grader.api.export import Exported
+    from grader.api.generate import Generated
+    from grader.model.problem import Problem
+    from grader.review.server import ReviewServer
+    from grader.scoring.marked import Marked
+    from grader.solver.fits import Fit
+
+_MOST_LINES = 12
+
+
+def init(folder: Path) -> None:
+    print(f"Made {folder}. Edit exam.toml and put your class in roster.csv, then run: grader generate {folder}")
+    print(f"Back up {folder / 'private'} and show it to no student: it holds the secret, and later the keys and marks.")
+
+
+def problems(bank: dict[str, Problem]) -> None:
+    _table([name, ", ".join(problem.parameters), problem.summary] for name, problem in bank.items())
+
+
+def generate(done: Generated) -> None:
+    print(f"{_count(len(done.sheets), 'file')} to hand out in {done.folder / 'sheets'}")
+    print(f"{_count(len(done.solutions), 'file')} to keep to yourself in {done.folder / 'solutions'}")
+    for path in done.extras:
+        print(f"Also wrote {path}")
+    if done.changed:
+        names = ", ".join(path.name for path in done.changed[:3]) + ", ..." * (len(done.changed) > 3)
+        print(f"Changed {_count(len(done.changed), 'sheet')} ({names}). Copies already handed out stay valid.")
+
+
+def fit(result: Fit) -> None:
+    rows = [[name, f"{value:.10g}", f"{result.se[name]:.6g}"] for name, value in result.estimate.items()]
+    _table([["parameter", "estimate", "standard error"], *rows])
+    print(f"\nlog-likelihood {result.loglik:.10g}")
+
+
+def fit_json(result: Fit) -> None:
+    print(json.dumps(vars(result), indent=1))
+
+
+def grade(marked: Marked) -> int:
+    grades, folder = marked.grades, marked.exam.folder
+    students = grades.students
+    statuses = ", ".join(f"{count} {status}" for status, count in Counter(s.status for s in students).most_common())
+    print(f"{_count(len(students), 'student')}: {statuses}. Ran {_count(marked.ran, 'notebook')}.")
+    if totals := [student.total for student in students if student.total is not None]:
+        print(f"Mean {sum(totals) / len(totals):.1f} of {students[0].max:g}, from {min(totals):g} to {max(totals):g}.")
+    _list("Not graded", [f"{s.id}: {s.file}: {s.cause}" for s in students if s.cause])
+    _list(
+        "Unmatched",
+        [
+            f"{entry.file}: {entry.why}" + f" (perhaps {', '.join(entry.likely)})" * bool(entry.likely)
+            for entry in grades.unmatched
+        ],
+    )
+    _list("No longer there, so no longer counted", marked.removed)
+    _list(
+        "Not installed here; install what is no typo, and grade again",
+        [f"{package}, imported by {_count(count, 'student')}" for package, count in grades.missing_packages.items()],
+    )
+    flags = Counter(flag.kind for student in students for flag in student.flags if not flag.seen)
+    waiting = sum(student.status == "graded" and student.total is None for student in students)
+    needs = [f"{_count(waiting, 'total')} waiting for a mark"] * bool(waiting)
+    needs += [f"{count} flagged {kind}" for kind, count in flags.most_common()]
+    print(f"Results are in {folder / 'results'}")
+    if needs or grades.unmatched:
+        print(f"For you to look at: {', '.join(needs) or 'unmatched files'}. Run: grader review {folder}")
+    return int(any(student.status == "error" for student in students))
+
+
+def demo(marked: Marked) -> int:
+    _table(
+        [
+            student.id,
+            student.name,
+            student.status if student.status != "graded" else "held" if student.total is None else f"{student.total:g}",
+            ", ".join(f"{id_} {grade.reason}" for id_, grade in student.questions.items() if grade.reason),
+        ]
+        for student in marked.grades.students
+    )
+    print()
+    code, folder = grade(marked), marked.exam.folder
+    print("\nOpen these in a browser:")
+    places = {"sheets/s001.html": "a sheet", "solutions/SOLUTION-s001.html": "its solution"}
+    places |= {"results/feedback/s006.html": "feedback on named mistakes", "results/report.html": "the class report"}
+    _table([f"  {folder / name}", what] for name, what in places.items())
+    return code
+
+
+def review(server: ReviewServer) -> None:
+    import webbrowser
+
+    with server:
+        print(f"Open {server.url}\nEvery change is saved at once. Stop with Ctrl-C.")
+        if sys.stdout.isatty():
+            webbrowser.open(server.url)
+        try:
+            server.wait()
+        except KeyboardInterrupt:
+            print()
+
+
+def export(done: Exported) -> None:
+    print(f"Wrote {_count(len(done.scores), 'score')} to the column '{done.column}' in {done.grade_file}")
+    print(f"Packed the feedback in {done.feedback}")
+    _list("Left out, with their cells unchanged", [f"{who}: {why}" for who, why in done.left_out.items()], most=None)
+    _list("No feedback packed, since their file did not come from this LMS", done.without_feedback)
+    print(done.advice)
+
+
+def check(result: Checked) -> int:
+    print(result.report)
+    return 0 if result.passed else 1
+
+
+def practice(path: Path) -> None:
+    print(f"Wrote {path}. Open it in Jupyter or Colab; exam.check() tells you whether you are right.")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def _list(heading: str, lines: list[str], most: int | None = _MOST_LINES) -> None:
+    if lines:
+        shown = lines[:most] + [f"and {len(lines) - (most or 0)} more"] * bool(most and len(lines) > most)
+        # Students choose some of this text, and a terminal obeys control characters.
+        print(f"{heading}:", *("".join(filter(str.isprintable, line)) for line in shown), sep="\n  ")
+
+
+def _table(rows: Iterable[list[str]]) -> None:
+    listed = list(rows)
+    widths = [max(map(len, column)) for column in zip(*listed, strict=True)]
+    for row in listed:
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
