@@ -1,4 +1,7 @@
-"""The `grader` command. Exit 0: done. Exit 1: `check` found something, or we failed on a submission. Exit 2: bad input."""
+"""The `grader` command.
+
+Exit 0: done. Exit 1: `check` found something, or we failed on a submission. Exit 2: bad usage or input.
+"""
 
 import errno
 import io

@@ -14,7 +14,8 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 
 
 def dump(record: Any, kind: Any = None, indent: int | None = None) -> str:
-    return _adapter(kind or type(record)).dump_json(record, indent=indent, warnings=False).decode()
+    kind = kind or type(record)
+    return _adapter(kind).dump_json(record, indent=indent, warnings=False).decode()
 
 
 def load(text: str | bytes, kind: type[Record]) -> Record:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .marking import Key, Settings
-from .records import Array, Point
+from .records import Array, Mask, Point
 
 MAX_REACH = 0.25
 # In standard errors. Much more would pay for the true values, which lie about one away.
@@ -25,7 +25,7 @@ def near_miss(values: Point, key: Key, settings: Settings) -> str | None:
     return "not_settled" if np.all(np.abs(error) <= _SWING * se) else None
 
 
-def stopped_early(answers: Array, key: Key, settings: Settings) -> Array:
+def stopped_early(answers: Array, key: Key, settings: Settings) -> Mask:
     """For each row: is it most of the way from the start, on a path that an optimiser takes?"""
     optimum, se = np.array(list(key.expected.values())), np.array(list(key.se.values()))
     start = np.array([key.mistakes["start_values"][name] for name in key.expected])

@@ -17,7 +17,7 @@ _ACTIVE = re.compile(r"<(?=\S)|!(?=\[)|\](?=[(:])|\\(?=href|url|require|style|cl
 def feedback(wording: Wording, title: str, script: Script, cells: list[RanCell]) -> dict[str, str]:
     """By file suffix."""
     grade, hints = script.grade, wording.messages["hints"]
-    questions = [
+    questions: list[dict[str, Any]] = [
         {"id": id_, "grade": marked, "hint": marked.cure or hints.get(marked.reason, ""), "rows": _rows(marked)}
         | {
             "pictures": plots.peaks(wording, marked.reference, script.se[id_], marked.answer)

@@ -15,12 +15,11 @@ import psutil
 
 from grader.portable.exam import Exam
 from grader.portable.records import Answer
-from grader.runner import seeding, stand_ins
+from grader.runner import seeding, speedup, stand_ins
 from grader.runner.channel import Channel
 from grader.runner.origins import Origins
 from grader.runner.outputs import CellOutput, shorten
 from grader.runner.shell import CELL_FILE, Shell
-from grader.runner.speedup import Speedup
 
 _OUT_OF_MEMORY = ("MemoryError", "ResourceExhaustedError")
 
@@ -33,6 +32,7 @@ class Session:
             # A library that is missing or broken will say so in the cell that imports it.
             with suppress(ImportError):
                 import_module(module)
+        speedup.preload()
         self.shell = Shell.start()
         stand_ins.install()
         self.origins = Origins(self.shell.user_ns)
@@ -44,8 +44,11 @@ class Session:
         _limit_memory(job["memory_mb"])
         os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = os.getcwd()
         seeding.seed_everything()
-        sources = [cell["source"] for cell in job["cells"]]
-        self.speedup = Speedup(sources, lambda: channel.send("compiled")) if job["compile_loops"] else None
+
+        def sources() -> list[str]:
+            return [self.shell.transform_cell(cell["source"]) for cell in job["cells"]]
+
+        self.speedup = speedup.Speedup(sources, lambda: channel.send("compiled")) if job["compile_loops"] else None
         self.output = CellOutput(on_flood=lambda: self._give_up("output"))
         self.shell.before_statement, self.shell.on_error = self._before_statement, self._on_error
         # As a builtin it outlives `%reset` and `del exam`.

@@ -137,7 +137,7 @@ class Composer:
     def _preview(self, task: Task, data: Data) -> list[Block]:
         if not data:
             return []
-        rows = {}
+        rows: Data = {}
         for name, column in data.items():
             head = column[:_PREVIEW_ROWS].reshape(min(task.n, _PREVIEW_ROWS), -1).T
             rows |= {f"{name}[:, {at}]" if column.ndim > 1 else name: values for at, values in enumerate(head)}

@@ -34,7 +34,7 @@ class FreeLoss:
         free[:, self.unit] -= np.log1p(-theta[:, self.unit])
         return free
 
-    def natural(self, free: Array) -> tuple[Array, Array]:
+    def natural(self, free: Array) -> tuple[Any, Any]:
         """The parameters, and the Jacobian of the free coordinates with respect to them."""
         theta = np.linalg.solve(self.to_free_coefficients, np.where(self.bounded, 0, free)[:, :, None])[:, :, 0]
         theta[:, self.positive] = np.exp(free[:, self.positive])

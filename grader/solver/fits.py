@@ -90,7 +90,7 @@ def _best_of(likelihood: Likelihood, tries: list[list[Point]]) -> list[Fit]:
         )
         if certified[row]
         else Fit("boundary" if on_edge[row] else _refusal(objective, row, moved[row]))
-        for row in rows
+        for row in range(len(best))
     ]
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grader.portable.records import Array
+from grader.portable.records import Array, Mask
 from grader.solver.derivatives import FreeLoss
 
 _MAX_EVALUATIONS = 300
@@ -25,7 +25,7 @@ class Minima:
     point: Array
     loss: Array
     hessian: Array
-    certified: Array
+    certified: Mask
 
 
 def minimise(objective: FreeLoss, start: Array) -> Minima:
@@ -62,7 +62,7 @@ def minimise(objective: FreeLoss, start: Array) -> Minima:
     return Minima(point, loss, hessian, certified)
 
 
-def _newton_step(gradient: Array, hessian: Array) -> tuple[Array, Array, Array]:
+def _newton_step(gradient: Array, hessian: Array) -> tuple[Array, Mask, Array]:
     """A step that goes downhill even where the Hessian is indefinite; whether it is definite; its log-determinant."""
     scale = np.sqrt(np.maximum(np.abs(np.diagonal(hessian, axis1=1, axis2=2)), 1e-100))
     values, axes = np.linalg.eigh(hessian / scale[:, :, None] / scale[:, None, :])

@@ -1,0 +1,130 @@
+"""Finds runs of statements that may be a gradient step, and gives each a faster branch:
+
+if __sites__[k].step():
+    loss, gradients, tape = __sites__[k].results
+else:
+    ...the statements as written...
+    __sites__[k].stepped()
+"""
+
+import ast
+import copy
+import itertools
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+SITES = "__sites__"
+
+_TRIGGERS = {"GradientTape", "apply_gradients", "apply", "assign", "assign_add", "assign_sub"}
+_SIDE_EFFECTS = {"print", "numpy", "append", "item", "float", "update", "update_state", "set_postfix", "write", "time"}
+_STRAIGHT = (ast.Assign, ast.AugAssign, ast.Expr, ast.With, ast.For, ast.Delete)
+
+
+@dataclass(frozen=True)
+class Region:
+    statements: list[ast.stmt]
+    reads: list[str]
+    outputs: list[str]
+    used_elsewhere: Callable[[str], bool]  # might other code use this name for the tape that is bound here?
+
+
+class Rewriter:
+    def __init__(self, sources: Callable[[], list[str]], add_site: Callable[[Region], int]) -> None:
+        self._sources, self._add_site = sources, add_site
+
+    def rewrite(self, statement: ast.stmt) -> ast.stmt:
+        if not isinstance(statement, ast.For | ast.While | ast.FunctionDef | ast.ClassDef | ast.If | ast.With):
+            return statement
+        with suppress(RecursionError):
+            if _words([statement]) & _TRIGGERS:
+                rewritten = copy.deepcopy(statement)
+                self._visit(rewritten)
+                return rewritten
+        return statement
+
+    def _visit(self, statement: ast.stmt) -> None:
+        # A decorated function is most often the student's own tf.function.
+        if getattr(statement, "decorator_list", None) or not isinstance(body := getattr(statement, "body", None), list):
+            return
+        repeats, rewritten = isinstance(statement, ast.For | ast.While | ast.FunctionDef), []
+        for straight, group in itertools.groupby(body, _is_straight):
+            run = list(group)
+            if repeats and straight and _words(run) & _TRIGGERS:
+                rewritten.append(self._branch(run, [other for other in body if other not in run]))
+            else:
+                for inner in run:
+                    self._visit(inner)
+                rewritten += run
+        body[:] = rewritten
+
+    def _branch(self, run: list[ast.stmt], rest: list[ast.stmt]) -> ast.stmt:
+        outputs, read_nearby = sorted(_names(run, ast.Store) - _names(run, ast.Del)), _names(rest, ast.Load)
+        reads = sorted(_names(run, ast.Load) | _names(run, ast.Store))
+        index = self._add_site(
+            Region(run, reads, outputs, lambda name: name in read_nearby or name in self._unbound_reads)
+        )
+        site = f"{SITES}[{index}]"
+        (branch,) = ast.parse(f"if {site}.step(): [{', '.join(outputs)}] = {site}.results\nelse: {site}.stepped()").body
+        for node in ast.walk(branch):
+            ast.copy_location(node, run[0])
+        assert isinstance(branch, ast.If)
+        branch.orelse[:0] = run
+        return branch
+
+    @cached_property
+    def _unbound_reads(self) -> set[str]:
+        """Names that the notebook reads other than below a `with ... as name` of the same block."""
+        found: set[str] = set()
+
+        def scan(block: list[ast.stmt], bound: set[str]) -> None:
+            for statement in block:
+                inner = [part for part in ast.iter_child_nodes(statement) if isinstance(part, ast.stmt)]
+                head = [part for part in ast.iter_child_nodes(statement) if not isinstance(part, ast.stmt)]
+                found.update(_names(head, ast.Load) - bound)
+                bound = bound - _names([statement], ast.Store)
+                if isinstance(statement, ast.With):
+                    bound = bound | _names(statement.items, ast.Store)
+                scan(inner, bound)
+
+        for source in self._sources():
+            try:
+                scan(ast.parse(source).body, set())
+            except (SyntaxError, ValueError, RecursionError):
+                found.update(re.findall(r"\w+", source))
+        return found
+
+
+def _is_straight(statement: ast.stmt) -> bool:
+    """A first sieve, which only decides where a region ends. The tracer decides what is pure."""
+    nodes = list(ast.walk(statement))
+    if any(isinstance(node, ast.stmt) and not isinstance(node, _STRAIGHT) for node in nodes):
+        return False
+    if any(isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load) for node in nodes):
+        return False
+    if any(isinstance(node, ast.NamedExpr | ast.Yield | ast.YieldFrom | ast.Await | ast.JoinedStr) for node in nodes):
+        return False
+    words = _words([statement])
+    if isinstance(statement, ast.For):
+        # Short loops over the variables are unrolled. The training loop itself is not.
+        return not words & {"range", "GradientTape", *_SIDE_EFFECTS}
+    if isinstance(statement, ast.Assign | ast.AugAssign) and not any(isinstance(node, ast.Call) for node in nodes):
+        return bool(_names([statement], ast.Load) - _names([statement], ast.Store))  # else a counter or a decay
+    return not words & _SIDE_EFFECTS
+
+
+def _words(statements: Iterable[ast.AST]) -> set[str]:
+    calls = [node.func for root in statements for node in ast.walk(root) if isinstance(node, ast.Call)]
+    return {getattr(callee, "attr", None) or getattr(callee, "id", "") for callee in calls}
+
+
+def _names(roots: Iterable[ast.AST], use: type[ast.expr_context]) -> set[str]:
+    nodes = [node for root in roots for node in ast.walk(root)]
+    private = {id(name) for node in nodes if isinstance(node, ast.comprehension) for name in ast.walk(node.target)}
+    return {
+        node.id
+        for node in nodes
+        if isinstance(node, ast.Name) and isinstance(node.ctx, use) and id(node) not in private
+    }
