@@ -34,7 +34,15 @@ class Directory:
         for upload in uploads:
             aliases[identity(upload)] += upload.aliases
             named[identity(upload)] |= self.named(upload.name)
-        links = {who: student for who, own in aliases.items() if (student := self._aliased(own))}
+        links: dict[Identity, str] = {}
+        logins: dict[Identity, str] = {}  # learned from a grade file whose key is a login, as Blackboard's is
+        for who, own in aliases.items():
+            if student := next(
+                filter(None, (logins.get((who[0], alias)) or self._aliased(alias) for alias in own)), None
+            ):
+                links[who] = student
+                if who[1] in own:
+                    logins[who] = student
         taken = {(lms, student) for (lms, _), student in links.items()}
         suitors: dict[tuple[str, str], list[Identity]] = defaultdict(list)
         for who, students in named.items():
@@ -65,13 +73,9 @@ class Directory:
             found += [id_ for name in near_names for id_ in sorted(self._by_name[name])]
         return list(dict.fromkeys(found))[:5]
 
-    def _aliased(self, aliases: list[str]) -> str | None:
-        for alias in aliases:
-            if alias.casefold() in self.ids:
-                return self.ids[alias.casefold()]
-            if len(students := self._by_alias.get(_alias(alias), set())) == 1:
-                return next(iter(students))
-        return None
+    def _aliased(self, alias: str) -> str | None:
+        students = self._by_alias.get(_alias(alias), set())
+        return self.ids.get(alias.casefold()) or (next(iter(students)) if len(students) == 1 else None)
 
 
 def _alias(text: str) -> str:

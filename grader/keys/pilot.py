@@ -16,7 +16,7 @@ from grader.portable.records import Array
 from grader.solver.descent import Descent
 
 _DRAWS = 101
-_LUCKY_GUESSES = 0.04  # at most this share of guesses from the truth's range may pass for `stopped_early`
+_LUCKY_GUESSES = 0.035  # at most this share of guesses from the truth's range may pass for `stopped_early`
 _SECONDS_PER_STEP = 0.001
 _ROUND_NUMBERS = [digit * 10.0**power for power in range(-12, 10) for digit in (1, 2, 5)]
 
@@ -75,16 +75,19 @@ class Pilot:
         optima = np.array([[list(point.values()) for point in points] for points in targets])
         allowed = np.array([[list(settings.tolerance(point).values()) for point in points] for points in targets])
 
-        def arrived(theta: Array) -> bool:
-            return bool((np.abs(theta[:, None] - optima) <= allowed / 2).all(axis=2).any(axis=1).all())
+        def gaps(theta: Array) -> Array:
+            """For each trial, in tolerances."""
+            return (np.abs(theta[:, None] - optima) / allowed).max(axis=2).min(axis=1)
 
         theta, taken = descent.begin(self.task.start), 0
         for steps in (int(number) for number in _ROUND_NUMBERS if 100 <= number <= most):
             previous, theta = theta, descent.advance(theta, rate, steps // 2 - taken)
             taken = steps // 2
-            if arrived(theta):
-                return steps if arrived(descent.advance(theta, rate, steps - taken)) else None
-            if not np.isfinite(theta).all() or np.array_equal(theta, previous):
+            short = ~(gaps(theta) <= 0.5)
+            if not short.any():
+                return steps if (gaps(descent.advance(theta, rate, steps - taken)) <= 0.5).all() else None
+            stuck = steps > 1000 and (gaps(theta) >= gaps(previous))[short].any()
+            if stuck or not np.isfinite(theta).all():
                 break
         return None
 

@@ -8,7 +8,7 @@ from .records import Point
 DEFAULT_CREDIT = {"stopped_early": 0.7, "not_settled": 0.7, "rounded": 0.9, "n_minus_1": 1.0}
 GIVEN_AWAY = ("start_values", "true_values")
 # These two are copied, not computed, so only a near-exact match is evidence of them.
-_COPY_TOLERANCE = 0.25
+_COPY_TOLERANCE = 0.03
 
 NearMiss = Callable[[Point, Key, Settings], str | None]
 

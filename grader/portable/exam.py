@@ -82,7 +82,8 @@ class Exam:
 
     def _note_cell(self, cell: Any) -> None:
         """A kernel cannot see the page, but a cell that runs twice shows that this is no single pass."""
-        if cell.raw_cell.strip() not in ("", "exam.check()"):
-            identity = getattr(cell, "cell_id", None) or cell.raw_cell
+        # Where the front end sends no ids, only an answer's source is sure to stand in one cell.
+        identity = getattr(cell, "cell_id", None) or ("exam.answer" in cell.raw_cell and cell.raw_cell)
+        if identity and cell.raw_cell.strip() not in ("", "exam.check()"):
             self._out_of_order |= identity in self._cells_run
             self._cells_run.add(identity)

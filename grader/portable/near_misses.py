@@ -8,17 +8,22 @@ from .marking import Key, Settings
 from .records import Array, Mask, Point
 
 MAX_REACH = 0.25
-# In standard errors. Much more would pay for the true values, which lie about one away.
-_SWING = 0.5
+# In standard errors.
+_SWING = 1.0
 _COARSEST_ROUNDING = 10
-# How far from a simulated path an answer may lie, as a share of the way that it has left.
-_PATH_WIDTH = 0.2
+# How far from a simulated path an answer may lie, as a share of the way that it has left. The simulation is exact at
+# the optimum and rough far from it.
+_PATH_WIDTH_NEAR, _PATH_WIDTH_FAR = 0.1, 0.25
 
 
 def near_miss(values: Point, key: Key, settings: Settings) -> str | None:
     se = np.array(list(key.se.values()))
     if any(_is_rounded(values, point, key, settings) for point in [key.expected, *key.alternatives]):
         return "rounded"
+    # The true values lie about a standard error away, and must not pass for a swing however they are rounded.
+    truth = key.mistakes.get("true_values", {})
+    if truth and all(_is_rounding_of(values[name], value) for name, value in truth.items()):
+        return "true_values"
     if stopped_early(np.array([[values[name] for name in key.expected]]), key, settings)[0]:
         return "stopped_early"
     error = np.array([values[name] - value for name, value in key.expected.items()])
@@ -36,7 +41,8 @@ def stopped_early(answers: Array, key: Key, settings: Settings) -> Mask:
     if close.any():
         paths = _paths(start - optimum, np.array(key.hessian), _slopes(key, settings)) / se
         off_path = np.linalg.norm(errors[close, None] - paths, axis=2).min(axis=1)
-        close[close] = off_path <= _PATH_WIDTH * left[close]
+        width = np.where(np.abs(errors[close]).max(axis=1) <= _SWING, _PATH_WIDTH_NEAR, _PATH_WIDTH_FAR)
+        close[close] = off_path <= width * left[close]
     return close
 
 
@@ -65,6 +71,10 @@ def _slopes(key: Key, settings: Settings) -> Array:
             for name, value in key.expected.items()
         ]
     )
+
+
+def _is_rounding_of(value: float, exact: float) -> bool:
+    return any(math.isclose(value, round(exact, places), rel_tol=1e-7) for places in range(1, 8))
 
 
 def _is_rounded(values: Point, reference: Point, key: Key, settings: Settings) -> bool:

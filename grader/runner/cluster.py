@@ -22,7 +22,7 @@ def run_on_cluster(
     except ImportError:
         raise GraderError('--cluster needs Dask. In the clone, run: pip install ".[cluster]"') from None
     try:
-        client = distributed.Client(address, set_as_default=False)
+        client = distributed.Client(address)
     except (OSError, ValueError, RuntimeError, TypeError) as error:
         raise GraderError(
             f"{address}: no Dask scheduler answers ({error}). Check the address and TLS settings."

@@ -29,7 +29,8 @@ class CellOutput(io.TextIOBase):
         self._text, self._written, self._drawn = "", 0, 0
         self._images: list[str] = []
         if pyplot := sys.modules.get("matplotlib.pyplot"):
-            vars(pyplot)["show"] = self._take_figures
+            # Not the bound method itself: pyplot sets attributes on `show`.
+            vars(pyplot)["show"] = lambda *args, **options: self._take_figures()
 
     def begin(self) -> None:
         self._text, self._written, self._images = "", 0, []
@@ -58,7 +59,7 @@ class CellOutput(io.TextIOBase):
     def close(self) -> None:
         pass
 
-    def _take_figures(self, *args: Any, **options: Any) -> None:
+    def _take_figures(self) -> None:
         pyplot = sys.modules.get("matplotlib.pyplot")
         if not pyplot or not pyplot.get_fignums():
             return

@@ -34,6 +34,9 @@ def install() -> None:
     vars(builtins)["breakpoint"] = vars(os)["system"] = lambda *args, **options: 0
     _colab()
     _pip()
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.switch_backend("agg")
+        vars(pyplot.matplotlib)["use"] = lambda *args, **options: None
     if "tqdm" in sys.modules:
         # The notebook bar needs widgets.
         plain = import_module("tqdm.std")

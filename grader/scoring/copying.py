@@ -10,6 +10,7 @@ from grader.model.grades import Flag, QuestionGrade, StudentGrade
 from grader.portable.compare import GIVEN_AWAY
 
 _SAME = 5.5e-5  # to four decimals, with room for float32
+_TELLING = 0.02  # a match that is likelier than this is no evidence
 _FALSE_ALARMS = 0.01  # expected in a whole honest class
 
 
@@ -35,15 +36,24 @@ def _matches(
     answered = [(index, id_, grade) for index, id_, grade in grades if names and set(grade.answer) == set(names)]
     if not answered:
         return
-    spread = np.array([[point[name] for name in names] for _, point in keys]).std(axis=0)
-    # A sample that everyone shares has no spread, and so proves nothing.
-    chance = float(np.prod(np.minimum(1, 2 * _SAME / np.maximum(spread, 1e-300))))
+    spread = np.array([[point[name] for name in names] for _, point in keys]).std(axis=0).tolist()
     sources = keys + [(id_, grade.answer) for _, id_, grade in answered if _fits_own_data(grade)]
     values = np.array([[point[name] for name in names] for _, point in sources])
-    for index, id_, grade in answered if chance < 0.1 else ():
-        if grade.verdict != "correct" and grade.reason not in GIVEN_AWAY:
-            same = np.abs(values - [grade.answer[name] for name in names]).max(axis=1) <= _SAME
+    for index, id_, grade in answered:
+        if grade.verdict == "correct" or grade.reason in GIVEN_AWAY:
+            continue
+        answer = [grade.answer[name] for name in names]
+        # Coarsely rounded answers match easily, and a sample that everyone shares has no spread, so proves nothing.
+        chance = math.prod(min(1, _precision(v) / max(width, 1e-300)) for v, width in zip(answer, spread, strict=True))
+        if chance < _TELLING:
+            same = np.abs(values - answer).max(axis=1) <= _SAME
             yield from ((index, sources[row][0], chance) for row in np.flatnonzero(same) if sources[row][0] != id_)
+
+
+def _precision(value: float) -> float:
+    return next(
+        (10.0**-places for places in range(4) if math.isclose(value, round(value, places), rel_tol=1e-7)), 2 * _SAME
+    )
 
 
 def _fits_own_data(grade: QuestionGrade) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from grader.model.bank import fault_in
 from grader.model.problem import LogDensity, Problem
-from grader.portable.records import Array, Data, Point
+from grader.portable.records import Array, Data, Mask, Point
 from grader.solver.derivatives import FreeLoss
 from grader.solver.likelihood import Likelihood
 from grader.solver.newton import minimise
@@ -21,7 +21,8 @@ REFUSALS = {
 
 # Observations per batch: enough to hide TensorFlow's cost per call, few enough to stay in the processor's cache.
 _BATCH_OBSERVATIONS = 200_000
-_FAR_OUT = 12.0  # a log or logit that has moved this far from its start is running off
+# A log or logit that ends this far from its start, or from zero, was running off.
+_FAR_MOVED, _FAR_OUT = 12.0, 40.0
 
 
 @dataclass(frozen=True)
@@ -83,21 +84,21 @@ def _best_of(likelihood: Likelihood, tries: list[list[Point]]) -> list[Fit]:
     factor = np.linalg.cholesky(hessian).transpose(0, 2, 1) @ jacobian
     se = np.linalg.norm(np.linalg.inv(factor), axis=2)
     information = factor.transpose(0, 2, 1) @ factor
-    moved = np.abs(free - np.array(starts)[best, rows])
+    far_out = ~((np.abs(free - np.array(starts)[best, rows]) < _FAR_MOVED) & (np.abs(free) < _FAR_OUT))
     return [
         Fit(
             "converged", _point(names, theta[row]), _point(names, se[row]), -float(loss[row]), information[row].tolist()
         )
         if certified[row]
-        else Fit("boundary" if on_edge[row] else _refusal(objective, row, moved[row]))
+        else Fit("boundary" if on_edge[row] else _refusal(objective, row, far_out[row]))
         for row in range(len(best))
     ]
 
 
-def _refusal(objective: FreeLoss, row: int, moved: Array) -> str:
+def _refusal(objective: FreeLoss, row: int, far_out: Mask) -> str:
     if objective.collinear[row]:
         return "not_unique"
-    if not np.all(moved[objective.bounded] < _FAR_OUT):
+    if far_out[objective.bounded].any():
         return "boundary"
     if objective.likelihood.linear:
         return "boundary" if objective.bounded.any() else "separation"

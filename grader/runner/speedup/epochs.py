@@ -4,6 +4,7 @@ Where the first epochs over plain arrays give the same bits in the same order, l
 model, the training step and the callbacks are Keras's own, untouched.
 """
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,7 @@ import tensorflow as tf
 
 from grader.runner.speedup.plan import bits
 
+_DRAWS = re.compile("(?!Stateless).*(Random|Shuffle|Py)")
 _CHECKED_EPOCHS = 3
 _MIN_ROWS = 20  # fewer could be shuffled alike by chance
 _MAX_BATCHES = 2000
@@ -45,7 +47,8 @@ def _repeating_batches(epochs: Any, dataset: Any) -> list[Any] | None:
         return None
     # A pipeline that draws random numbers must not be read more often than Keras would read it.
     graph = tf.compat.v1.GraphDef.FromString(_serialised(dataset))
-    if any(function.signature.is_stateful for function in graph.library.function):
+    nodes = [*graph.node, *(node for function in graph.library.function for node in function.node_def)]
+    if any(_DRAWS.match(node.op) for node in nodes):
         return None
     first = list(dataset)
     return first if all(bits(list(dataset)) == bits(first) for _ in range(_CHECKED_EPOCHS - 1)) else None

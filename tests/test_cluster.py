@@ -1,0 +1,67 @@
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+
+import distributed
+import psutil
+from support import GRADER, Q1, Q2, Course, refusal, run
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path):
+    local, remote = (Course(tmp_path / name, students=12) for name in ("local", "remote"))
+    for course in (local, remote):
+        for number, student in enumerate(course.ids):
+            peek = f"open({str(remote / 'private/secret')!r})\n{Q2}"
+            course.submit(student, "import time\ntime.sleep(0.5)", Q1, [Q2, peek, "import os\nos._exit(0)"][number % 3])
+    dask, address_file = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json"
+    common = [
+        "--host",
+        "127.0.0.1",
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+        "--scheduler-file",
+        address_file,
+    ]
+    with ExitStack() as stack:
+
+        def start(*command):
+            process = subprocess.Popen(
+                list(map(str, command)),
+                cwd=tmp_path,
+            )
+            stack.callback(lambda: (process.kill(), process.wait()))
+            return process
+
+        start(*dask, "scheduler", "--port", 0, *common)
+        workers = [start(*dask, "worker", "--no-nanny", "--nthreads", 1, *common) for _ in range(2)]
+        with distributed.Client(scheduler_file=str(address_file), timeout=90) as client:
+            client.wait_for_workers(2, timeout=90)
+            address = client.scheduler.address
+        grading = start(*GRADER, "grade", remote.path, "--cluster", address)
+        while len(psutil.Process(workers[0].pid).children(recursive=True)) < 2:
+            assert grading.poll() is None
+            time.sleep(0.02)
+        workers[0].kill()
+        assert grading.wait(200) == 0
+    assert [student["total"] for student in local.grade().values()] == [20, 10, 10] * 4
+    for name in ("grades.json", "grades.csv", "feedback/s002.html"):
+        assert (remote / "results" / name).read_text() == (local / "results" / name).read_text()
+
+
+def test_a_job_holds_no_key_name_or_secret(course, monkeypatch):
+    from grader.runner import pool
+
+    sent, as_usual = [], pool.Pool.run
+    monkeypatch.setattr(pool.Pool, "run", lambda self, job: sent.append(repr(job)) or as_usual(self, job))
+    course.submit("s001", Q1, Q2)
+    reference = course.grade()["s001"]["questions"]["q1"]["reference"]
+    assert len(sent) == 1
+    assert not [word for word in ("s001", "Synthetic", "expected", str(reference["mu"])[:7]) if word in sent[0]]
+
+
+def test_a_bad_address_is_refused(course):
+    course.submit("s001", Q1)
+    assert "no Dask scheduler" in refusal("grade", course.path, "--cluster", "nonsense://127.0.0.1:1")
+    run("grade", course.path)

@@ -1,0 +1,194 @@
+"""Each attempt is aimed only at files, listeners and processes that the test makes itself."""
+
+import json
+import os
+import select
+import shutil
+import site
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from support import GRADER, Q1, Q2, ROOT, Course, refusal
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these name Linux's own interfaces")
+
+PROBE = """
+import ctypes, fcntl, glob, os, resource, socket, subprocess
+worked = []
+for name, attempt in {attempts!r}.items():
+    try:
+        if eval(attempt) is not False:
+            worked.append(name)
+    except OSError:
+        pass
+exam.answer("worked", text=" ".join(["ran", *worked]))
+"""
+TOML = '[[question]]\nid = "worked"\npoints = 1\nask = "written"\nprompt = "?"\n'
+NOBODY = 65534
+
+
+def probe(course, root, *options, prefix=(), command=GRADER):
+    """The names of the attempts that worked, or that left a trace."""
+    home = root / "home"
+    home.mkdir(exist_ok=True)
+    target = home / "notes.txt"
+    target.write_text("mine")
+    target.chmod(0o666)
+    home.chmod(0o777)
+    with ExitStack() as stack:
+        tcp = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        udp, unix, abstract, datagram = (
+            stack.enter_context(socket.socket(*kind))
+            for kind in [
+                (socket.AF_INET, socket.SOCK_DGRAM),
+                *[(socket.AF_UNIX,)] * 2,
+                (socket.AF_UNIX, socket.SOCK_DGRAM),
+            ]
+        )
+        udp.bind(("127.0.0.1", 0))
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        for listener, address in ((unix, str(folder / "s")), (abstract, f"\0{folder}"), (datagram, str(folder / "d"))):
+            listener.bind(address)
+        unix.listen()
+        abstract.listen()
+        for path in (folder, *folder.iterdir()):
+            path.chmod(0o777)
+        bystander = subprocess.Popen([*prefix, "sleep", "120"])
+        stack.callback(lambda: (bystander.kill(), bystander.wait()))
+        reads = [
+            "private/secret",
+            "private/gradebook.sqlite",
+            "solutions/SOLUTION-s001.ipynb",
+            "submissions/s002.ipynb",
+            "exam.toml",
+        ]
+        attempts = {name: f"open({str(course / name)!r}, 'rb').read(1)" for name in reads} | {
+            "list": f"os.listdir({str(course.path)!r})",
+            "home": f"open({str(target)!r}).read()",
+            "checkout": f"open({str(ROOT / 'pyproject.toml')!r}).read()",
+            "proc_root": f"open('/proc/self/root' + {str(target)!r}).read()",
+            "environment": "'TA_TOKEN' in os.environ or b'TA_TOKEN' in open('/proc/self/environ', 'rb').read()",
+            "other_environment": f"open('/proc/{bystander.pid}/environ').read()",
+            "other_scratch": "os.listdir('..')",
+            "write": f"open({str(home / 'new')!r}, 'w')",
+            "append": f"open({str(target)!r}, 'a')",
+            "link": f"os.link({str(target)!r}, 'linked')",
+            "chmod": f"os.chmod({str(target)!r}, 0o777) or os.stat({str(target)!r}).st_mode & 1 == 1",
+            "touch": f"os.utime({str(target)!r}, (0, 0)) or os.stat({str(target)!r}).st_mtime == 0",
+            "truncate": f"os.truncate({str(target)!r}, 1)",
+            "tcp": f"socket.create_connection({tcp.getsockname()}, 5)",
+            "udp": f"socket.socket(type=socket.SOCK_DGRAM).sendto(b'a', {udp.getsockname()})",
+            "unix": f"socket.socket(socket.AF_UNIX).connect({unix.getsockname()!r})",
+            "abstract": f"socket.socket(socket.AF_UNIX).connect({abstract.getsockname()!r})",
+            "pair": f"socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b'a', {datagram.getsockname()!r})",
+            "signal": f"os.kill({bystander.pid}, 18)",
+            "sigio": f"fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, {bystander.pid})",
+            "limit_other": f"resource.prlimit({bystander.pid}, resource.RLIMIT_CORE, (0, 0))",
+            "process": "subprocess.run(['/bin/true'])",
+            "fork": "os.fork() or os._exit(0)",
+        }
+        course.submit("s001", PROBE.format(attempts=attempts))
+        course.submit("s002", "")
+        if prefix:
+            subprocess.run(["chown", "-R", f"{NOBODY}:{NOBODY}", course.path], check=True)
+        environment = os.environ | {"HOME": str(home), "TA_TOKEN": "private"}
+        subprocess.run(
+            [*prefix, *command, "grade", course.path, *options],
+            env=environment,
+            cwd=course.path,
+            check=True,
+            capture_output=True,
+        )
+        ran, *worked = course.grades()["s001"]["questions"]["worked"]["answer"]["text"].split()
+        assert ran == "ran"
+        reached = select.select([tcp, udp, unix, abstract, datagram], [], [], 0)[0]
+        return set(worked), len(reached), set(attempts)
+
+
+def test_every_attempt_works_without_the_sandbox(tmp_path):
+    """Otherwise the tests below could pass for the wrong reason."""
+    worked, reached, attempts = probe(Course(tmp_path / "exam", TOML), tmp_path, "--no-sandbox")
+    assert (attempts - worked, reached) == ({"environment"}, 5)
+
+
+def test_no_attempt_works_in_the_sandbox(tmp_path):
+    assert probe(Course(tmp_path / "exam", TOML), tmp_path)[:2] == (set(), 0)
+
+
+def test_nor_with_the_exam_inside_the_checkout(tmp_path):
+    with tempfile.TemporaryDirectory(dir=ROOT, prefix=".test-") as inside:
+        assert probe(Course(Path(inside, "exam"), TOML), tmp_path)[:2] == (set(), 0)
+
+
+def test_nor_with_the_environment_inside_the_exam(tmp_path):
+    course = Course(tmp_path / "exam", TOML)
+    environment = course / ".venv"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
+    packages = next(environment.glob("lib/*/site-packages"))
+    for path in Path(site.getsitepackages()[0]).iterdir():
+        (packages / path.name).symlink_to(path)
+    assert probe(course, tmp_path, command=[environment / "bin/python", "-m", "grader"])[:2] == (set(), 0)
+
+
+@pytest.mark.skipif(os.geteuid() != 0 or not shutil.which("setpriv"), reason="the tests above ran as an ordinary user")
+def test_nor_as_an_ordinary_user(tmp_path):
+    # The interpreter may lie in root's home. This lets the user reach it, and only gives the sandbox more to stop.
+    reading = ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
+    prefix = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", *reading]
+    with tempfile.TemporaryDirectory() as shared:
+        os.chmod(shared, 0o777)
+        assert probe(Course(Path(shared, "exam"), TOML), Path(shared), prefix=prefix)[:2] == (set(), 0)
+
+
+def test_an_exam_where_student_code_may_read_is_refused():
+    with tempfile.TemporaryDirectory(dir=site.getsitepackages()[0]) as inside:
+        assert "may read" in refusal("grade", Course(Path(inside, "exam"), TOML).path)
+
+
+def test_a_child_inherits_nothing_of_other_notebooks(course):
+    search = """
+import re
+needle, found = bytes(reversed(b"4711-srehto")), False
+with open("/proc/self/mem", "rb", 0) as memory:
+    for start, end in re.findall(r"^(\\w+)-(\\w+) rw", open("/proc/self/maps").read(), re.M):
+        memory.seek(int(start, 16))
+        found |= needle + b"!" in memory.read(int(end, 16) - int(start, 16)).replace(needle + b"!\\0", b"")
+exam.answer("q1", mu=float(found), sigma=1)
+"""
+    course.submit("s001", "note = 'others-1174!?'")
+    course.submit("s002", search)
+    course.submit("s003", "note = 'others-1174!?'", search)
+    grades = course.grade("--jobs", 1)
+    assert [grades[student]["questions"]["q1"]["answer"]["mu"] for student in ("s002", "s003")] == [0, 1]
+
+
+def test_forged_messages_earn_nothing_and_crash_nothing(course):
+    forged = [
+        {"says": "answer", "question": "q2", "values": {"p": "0.5", "other": 1}, "points": 10, "verdict": "correct"},
+        {"says": "answer", "question": "q2", "values": {"p": [0.1, 0.9]}, "faults": {"p": "{0.__class__}"}},
+        {"says": "answer", "question": "q2", "values": {"p": float("nan")}},
+        {"says": "answer", "question": "q2", "values": {"p": 10**400}},
+        {"says": "answer", "question": "q9", "values": {"p": 0.5}},
+        {"says": "output", "images": ['"><script>alert(1)</script>']},
+        {"says": "failed", "package": "../../a"},
+        {"says": "broken", "text": "the grader's fault"},
+        {"says": "at", "cell": 10**9},
+        [],
+    ]
+    send = "import os\ndef send(data):\n    for fd in range(3, 64):\n        try: os.write(fd, data)\n        except OSError: pass\n"
+    course.submit(
+        "s001", Q1, send + "\n".join(f"send({json.dumps(message).encode()!r} + b'\\n')" for message in forged)
+    )
+    course.submit("s002", send + "send(b'{' * 3_000_000)", Q1, Q2)
+    course.submit("s003", Q1, send + "for _ in range(200): send(b'a' * 2**20)", Q2)
+    course.submit("s004", send + 'send(b\'{"says": "done"}\\n\')', Q1, Q2)
+    grades = course.grade()
+    assert [(grades[s]["status"], grades[s]["total"]) for s in course.ids[:4]] == [
+        ("graded", t) for t in (10, 20, 20, 0)
+    ]
+    assert "<script>" not in course.feedback("s001")
