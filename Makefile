@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo: .venv/.runtime
 	$(BIN)/grader demo
@@ -14,6 +14,9 @@ lint: .venv/.development
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/.development
+	$(BIN)/python benchmarks/run.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -50,6 +50,15 @@ def test_a_page_is_self_contained_inert_and_fits_a_phone(exam, page, name):
     assert len(reached) >= scrolling
 
 
+def test_a_sheets_picture_does_not_give_the_estimate_away(tmp_path):
+    course = Course(tmp_path / "exam", question("q", "bernoulli"), 1, generate=False)
+    course.generate("--format", "ipynb,html")
+    x, picture = course.exam("s001").data("q"), (course / "sheets/s001.html").read_text().partition("<svg")[2]
+    assert f">{x.sum():.0f}<" not in picture
+    zeros, ones = map(float, re.findall(r'<rect x=.*? height="([\d.]+)"', picture))
+    assert abs(ones / (zeros + ones) - x.mean()) > 0.0005
+
+
 def test_mathematics_is_typeset(exam, page):
     page.goto((exam / PAGES[0]).as_uri())
     numerator, denominator = (page.locator("mfrac").first.locator("> *").nth(part).bounding_box() for part in (0, 1))

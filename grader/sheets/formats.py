@@ -34,4 +34,4 @@ def _html(block: Block) -> Markup:
         return to_html(block.text)
     if block.kind == "svg":
         return Markup('<figure role="img" aria-label="{}">{}</figure>').format(block.note, Markup(block.text))
-    return Markup('<pre tabindex="0">{}</pre>').format(block.text) if block.kind == "code" else Markup()
+    return Markup("<pre>{}</pre>").format(block.text) if block.kind == "code" else Markup()

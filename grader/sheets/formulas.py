@@ -55,13 +55,25 @@ def _parse(latex: str, display: bool) -> Element | None:
         node.tag = node.tag if node.tag in _TAGS or node.tag in _SCRIPTS else "mrow"
         node.attrib = {name: value for name, value in node.attrib.items() if name in _ATTRIBUTES}
         node.text = html.unescape(node.text or "")
-        if node.tag == "mi" and node.text in tuple("|,;!:/"):
-            node.tag = "mo"
-        if node.tag == "mo" and node.text.isalpha() and len(node.text) > 1:
-            node.attrib = {"lspace": "0.17em", "rspace": "0.17em"}
-        if node.tag == "mo" and node.text in "()[]" and "fence" not in node.attrib:
-            node.set("stretchy", "false")
+    for node in tree.iter():
+        for before, child in zip([None, *node], node, strict=False):
+            _set_spacing(child, before)
     return tree
+
+
+def _set_spacing(node: Element, before: Element | None) -> None:
+    """TeX knows which symbols are operators, and when a minus is a sign. Browsers have to be told."""
+    text = node.text or ""
+    if node.tag not in ("mi", "mo"):
+        return
+    if text in tuple("|,;!:/~"):
+        node.tag, node.text = "mo", text.replace("~", "∼")
+    elif text.isalpha() and len(text) > 1:
+        node.tag, node.attrib = "mo", {"lspace": "0.17em", "rspace": "0.17em"}
+    elif text in tuple("()[]") and "fence" not in node.attrib:
+        node.set("stretchy", "false")
+    elif text == "−" and before is not None and before.text in tuple("=([,"):
+        node.set("form", "prefix")
 
 
 def _typst(node: Element) -> str:

@@ -11,19 +11,19 @@ from grader.config.wording import Wording
 from grader.portable.records import Data, Point
 
 LEFT, RIGHT, TOP, BOTTOM = 44, 284, 12, 118
-_MAX_POINTS = 200
+_MAX_POINTS = 300
 _FARTHEST = 12  # standard errors; an answer beyond is drawn at the edge
 
 
-def histogram(wording: Wording, values: Any, label: str, edges: Any = None) -> Markup:
+def histogram(wording: Wording, values: Any, label: str, edges: Any = None, counted: bool = True) -> Markup:
     if edges is None:
         low, high = values.min(), values.max()
         few_integers = high - low < 40 and np.array_equal(values, values.round())
-        edges = np.arange(low - 0.5, high + 1) if few_integers else 30
+        edges = np.arange(low - 0.5, high + 1) if few_integers else 20
     counts, edges = np.histogram(values, edges)
     xs, heights = _scale(edges, edges[0], edges[-1]), counts / max(counts.max(), 1) * (BOTTOM - TOP)
     bars = [(xs[at], xs[at + 1] - xs[at], height) for at, height in enumerate(heights) if height]
-    y_ticks = [(BOTTOM, 0), (TOP, int(counts.max()))]
+    y_ticks = [(BOTTOM, 0), (TOP, int(counts.max()))] if counted else []
     x_ticks = (
         _ticks(edges[0], edges[-1])
         if len(counts) > 2
@@ -33,11 +33,13 @@ def histogram(wording: Wording, values: Any, label: str, edges: Any = None) -> M
 
 
 def data_picture(wording: Wording, data: Data) -> Markup:
+    """Of part of the sample, and without counts: the bars of a whole Bernoulli sample would give its estimate away."""
     (name, first), *others = data.items()
-    if not others or others[-1][0] != "y":
-        return histogram(wording, first.reshape(len(first), -1)[:, 0], name)
     stride = math.ceil(len(first) / _MAX_POINTS)
-    x, y = first.reshape(len(first), -1)[::stride, 0], data["y"][::stride]
+    x = first.reshape(len(first), -1)[::stride, 0]
+    if not others or others[-1][0] != "y":
+        return histogram(wording, x, name, counted=False)
+    y = data["y"][::stride]
 
     def up(values: Any) -> Any:
         return BOTTOM - 4 - (values - y.min()) / (np.ptp(y) or 1) * (BOTTOM - TOP - 4)

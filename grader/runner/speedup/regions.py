@@ -50,7 +50,17 @@ class Rewriter:
         if getattr(statement, "decorator_list", None) or not isinstance(body := getattr(statement, "body", None), list):
             return
         repeats, rewritten = isinstance(statement, ast.For | ast.While | ast.FunctionDef), []
-        for straight, group in itertools.groupby(body, _is_straight):
+        # A statement that reads a counter or a decaying rate stays in Python, and the rest of the step is compiled.
+        changing = [part for part in body if isinstance(part, ast.Assign | ast.AugAssign) and not _is_straight(part)]
+        counts = isinstance(statement, ast.For) and _words([statement.iter]) & {"range", "trange"}
+        varying = _names(
+            [*changing, *([statement.target] if isinstance(statement, ast.For) and counts else [])], ast.Store
+        )
+
+        def is_steady(part: ast.stmt) -> bool:
+            return _is_straight(part) and not varying & _names([part], ast.Load)
+
+        for straight, group in itertools.groupby(body, is_steady):
             run = list(group)
             if repeats and straight and _words(run) & _TRIGGERS:
                 rewritten.append(self._branch(run, [other for other in body if other not in run]))
