@@ -44,7 +44,9 @@ def test_the_instructors_and_the_tas_guides(tmp_path):
     (tmp_path / "grades.csv").write_text("OrgDefinedId,Midterm Points Grade,End-of-Line Indicator\n#s001,,#\n")
     for command in commands("docs/instructors.md"):
         run(*command)
-    (tmp_path / "midterm/submissions/a.ipynb").write_bytes((tmp_path / "midterm/solutions/SOLUTION-s001.ipynb").read_bytes())
+    (tmp_path / "midterm/submissions/a.ipynb").write_bytes(
+        (tmp_path / "midterm/solutions/SOLUTION-s001.ipynb").read_bytes()
+    )
     for command in commands("docs/tas.md"):
         run(*command)
     assert "#s001,40.00,#" in (tmp_path / "midterm/results/export/grades.csv").read_text()
@@ -73,7 +75,10 @@ def test_the_reference_lists_every_command_option_and_problem():
     reference = (ROOT / "docs/reference.md").read_text()
     for name, command in parser()._subparsers._group_actions[0].choices.items():
         row = re.search(rf"^\| `grader {name}\b.*", reference, re.MULTILINE)[0]
-        options = {action.option_strings[0] for action in command._actions if action.option_strings} - {"-h", "--no-sandbox"}
+        options = {action.option_strings[0] for action in command._actions if action.option_strings} - {
+            "-h",
+            "--no-sandbox",
+        }
         assert [option for option in options if option not in row] == []
         assert callable(getattr(grader, name))
     for name, problem in grader.problems().items():

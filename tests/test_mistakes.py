@@ -69,7 +69,7 @@ SLIPS = {
     "early_normal": ("normal", "descend(normal, [2, 3], 0.1, 260)", "stopped_early"),
     "early_p": ("bernoulli", "descend(bernoulli, [0.3], 0.01, 100)", "stopped_early"),
     "early_adam": ("logistic_regression", "descend(logistic, [0.1, 0.1], 0.01, 1500, 'Adam')", "stopped_early"),
-    "swinging": ("normal", "descend(normal, [2, 3], 0.02, 500, 'RMSprop')", "not_settled"),
+    "swinging": ("normal", "descend(normal, [2, 3], 0.01, 900, 'RMSprop')", "not_settled"),
     "noisy": ("logistic_regression", "in_batches(0.1, 6000, 64)", "not_settled"),
     "absolute_loss": ("normal", "np.median(x), np.abs(x - np.median(x)).mean()", None),
     "no_intercept": ("linear_regression", "0, (x * y).sum() / (x * x).sum()", None),

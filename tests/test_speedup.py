@@ -76,7 +76,7 @@ OTHERS = {
     ),
     "reshuffled": (
         [
-            FIT + "net.fit(tf.data.Dataset.from_tensor_slices((x, y)).shuffle(90).batch(30), epochs=8, verbose=0)",
+            FIT + "net.fit(tf.data.Dataset.from_tensor_slices((x, y)).shuffle(90).batch(30), epochs=8, verbose=0);",
             WEIGHTS,
         ],
         False,

@@ -14,6 +14,8 @@ _COARSEST_ROUNDING = 10
 # How far from a simulated path an answer may lie, as a share of the way that it has left. The simulation is exact at
 # the optimum and rough far from it.
 _PATH_WIDTH_NEAR, _PATH_WIDTH_FAR = 0.1, 0.25
+# Where one direction is this much flatter than the next, every path ends along it, and is known more exactly.
+_VALLEY = 4
 
 
 def near_miss(values: Point, key: Key, settings: Settings) -> str | None:
@@ -41,7 +43,9 @@ def stopped_early(answers: Array, key: Key, settings: Settings) -> Mask:
     if close.any():
         paths = _paths(start - optimum, np.array(key.hessian), _slopes(key, settings)) / se
         off_path = np.linalg.norm(errors[close, None] - paths, axis=2).min(axis=1)
-        width = np.where(np.abs(errors[close]).max(axis=1) <= _SWING, _PATH_WIDTH_NEAR, _PATH_WIDTH_FAR)
+        flattest, *others = np.linalg.eigvalsh(key.hessian)
+        near = _PATH_WIDTH_NEAR / (2 if others and others[0] > _VALLEY * flattest else 1)
+        width = np.where(np.abs(errors[close]).max(axis=1) <= _SWING, near, _PATH_WIDTH_FAR)
         close[close] = off_path <= width * left[close]
     return close
 

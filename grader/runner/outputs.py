@@ -12,7 +12,8 @@ from grader.runner.messages import MAX_IMAGE, MAX_IMAGES, MAX_OUTPUT
 
 _FLOOD = 100 * 2**20  # characters from one cell
 _IMAGES_PER_CELL = 4
-_REWRITTEN = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|\x08+|^.*\r(?=.)", re.MULTILINE)  # colours and progress bars
+# Colours, overwritten progress bars, and the TA's folders at the head of a warning.
+_UNWANTED = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|\x08+|^.*\r(?=.)|^/.*/site-packages/", re.MULTILINE)
 
 
 def shorten(text: str) -> str:
@@ -38,7 +39,7 @@ class CellOutput(io.TextIOBase):
 
     def end(self) -> dict[str, Any] | None:
         self._take_figures()
-        text = _REWRITTEN.sub("", shorten(self._text))
+        text = _UNWANTED.sub("", shorten(self._text))
         return {"text": text, "images": self._images} if text or self._images else None
 
     def write(self, text: str) -> int:

@@ -21,6 +21,7 @@ REFUSALS = {
 
 # Observations per batch: enough to hide TensorFlow's cost per call, few enough to stay in the processor's cache.
 _BATCH_OBSERVATIONS = 200_000
+_THINNING, _ENOUGH = 10, 100
 # A log or logit that ends this far from its start, or from zero, was running off.
 _FAR_MOVED, _FAR_OUT = 12.0, 40.0
 
@@ -42,7 +43,12 @@ def solve(
     starts: Sequence[Point] | None = None,
 ) -> list[Fit]:
     """Fit equally long datasets. `log_density` and `starts` replace the problem's own."""
-    size = max(1, _BATCH_OBSERVATIONS // len(next(iter(datasets[0].values())))) if datasets else 1
+    n = len(next(iter(datasets[0].values())))
+    if not (starts or problem.starts) and n >= _THINNING * _ENOUGH and n * len(datasets) > _BATCH_OBSERVATIONS:
+        # The first, roughest steps are as well taken on a fraction of the data.
+        thinned = [{name: column[::_THINNING] for name, column in data.items()} for data in datasets]
+        starts = [fit.estimate or _default_start(problem) for fit in solve(problem, thinned, known, log_density)]
+    size = max(1, _BATCH_OBSERVATIONS // n)
     fits = []
     with np.errstate(all="ignore"):
         for first in range(0, len(datasets), size):
@@ -52,8 +58,12 @@ def solve(
     return fits
 
 
+def _default_start(problem: Problem) -> Point:
+    return {name: 0.0 if name in problem.coefficients else p.start for name, p in problem.parameters.items()}
+
+
 def _starts(problem: Problem, datasets: Sequence[Data]) -> list[list[Point]]:
-    default = {name: 0.0 if name in problem.coefficients else p.start for name, p in problem.parameters.items()}
+    default = _default_start(problem)
     if not problem.starts:
         return [[default]] * len(datasets)
     tries = [[default | start for start in problem.starts(data)] for data in datasets]
@@ -67,7 +77,10 @@ def _best_of(likelihood: Likelihood, tries: list[list[Point]]) -> list[Fit]:
     starts = [
         objective.free(np.array([[p[name] for name in names] for p in row], float)) for row in zip(*tries, strict=True)
     ]
-    runs = [minimise(objective, start) for start in starts]
+    runs, lowest = [], np.full(len(tries), np.inf)
+    for start in starts:
+        runs.append(run := minimise(objective, start, lowest))
+        lowest = np.where(run.certified, np.minimum(lowest, run.loss), lowest)
     # A start that climbed higher without a certificate shows that the certified peak is not the highest.
     best = np.argmin([run.loss - 1e-6 * run.certified - 1e-7 * (run is runs[0]) for run in runs], axis=0)
     rows = np.arange(len(best))

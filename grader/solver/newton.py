@@ -14,6 +14,7 @@ from grader.portable.records import Array, Mask
 from grader.solver.derivatives import FreeLoss
 
 _MAX_EVALUATIONS = 300
+_PATIENCE = 25  # evaluations, for a start that is still behind another
 _NEGLIGIBLE = 1e-10  # squared length of a step, in standard errors
 _STEADY = 1e-2  # change in the Hessian's log-determinant
 _SINGULAR = 1e-12  # smallest eigenvalue of the Hessian, scaled to a unit diagonal
@@ -28,13 +29,16 @@ class Minima:
     certified: Mask
 
 
-def minimise(objective: FreeLoss, start: Array) -> Minima:
+def minimise(objective: FreeLoss, start: Array, to_beat: Array) -> Minima:
+    """`to_beat` is the lowest loss that other starts have certified."""
     batch, size = start.shape
     point, step = start.copy(), np.zeros_like(start)
     loss, hessian = np.full(batch, np.inf), np.tile(np.eye(size), (batch, 1, 1))
     log_determinant, decrement = np.full(batch, np.inf), np.full(batch, np.inf)
     certified, active = np.zeros(batch, bool), ~objective.collinear
-    for _ in range(_MAX_EVALUATIONS):
+    for evaluation in range(_MAX_EVALUATIONS):
+        if evaluation >= _PATIENCE:
+            active &= loss <= to_beat
         rows = np.flatnonzero(active)
         if not rows.size:
             break
@@ -59,6 +63,9 @@ def minimise(objective: FreeLoss, start: Array) -> Minima:
         active[rows] = ~certified[rows] & ~running_off
         log_determinant[rows], decrement[rows] = determinant, remaining
     point[certified] += step[certified]
+    # That last step moves the Hessian in its seventh digit, which matters only where a single fit is printed in full.
+    if batch == 1 and certified[0]:
+        loss, _, hessian = objective(point, [0])
     return Minima(point, loss, hessian, certified)
 
 

@@ -20,6 +20,7 @@ SITES = "__sites__"
 
 _TRIGGERS = {"GradientTape", "apply_gradients", "apply", "assign", "assign_add", "assign_sub"}
 _SIDE_EFFECTS = {"print", "numpy", "append", "item", "float", "update", "update_state", "set_postfix", "write", "time"}
+_HOSTS = (ast.For, ast.While, ast.FunctionDef, ast.ClassDef, ast.If, ast.With)
 _STRAIGHT = (ast.Assign, ast.AugAssign, ast.Expr, ast.With, ast.For, ast.Delete)
 
 
@@ -36,7 +37,7 @@ class Rewriter:
         self._sources, self._add_site = sources, add_site
 
     def rewrite(self, statement: ast.stmt) -> ast.stmt:
-        if not isinstance(statement, ast.For | ast.While | ast.FunctionDef | ast.ClassDef | ast.If | ast.With):
+        if not isinstance(statement, _HOSTS):
             return statement
         with suppress(RecursionError):
             if _words([statement]) & _TRIGGERS:
@@ -45,30 +46,31 @@ class Rewriter:
                 return rewritten
         return statement
 
-    def _visit(self, statement: ast.stmt) -> None:
+    def _visit(self, statement: ast.stmt, repeats: bool = False) -> None:
         # A decorated function is most often the student's own tf.function.
-        if getattr(statement, "decorator_list", None) or not isinstance(body := getattr(statement, "body", None), list):
+        if getattr(statement, "decorator_list", None) or not isinstance(statement, _HOSTS):
             return
-        repeats, rewritten = isinstance(statement, ast.For | ast.While | ast.FunctionDef), []
-        # A statement that reads a counter or a decaying rate stays in Python, and the rest of the step is compiled.
-        changing = [part for part in body if isinstance(part, ast.Assign | ast.AugAssign) and not _is_straight(part)]
-        counts = isinstance(statement, ast.For) and _words([statement.iter]) & {"range", "trange"}
-        varying = _names(
-            [*changing, *([statement.target] if isinstance(statement, ast.For) and counts else [])], ast.Store
+        repeats = isinstance(statement, ast.For | ast.While | ast.FunctionDef) or (
+            repeats and isinstance(statement, ast.If)
         )
+        statement.body = self._block(statement.body, repeats, _counters(statement))
+        if isinstance(statement, ast.If):
+            statement.orelse = self._block(statement.orelse, repeats, set())
 
+    def _block(self, body: list[ast.stmt], repeats: bool, counters: set[str]) -> list[ast.stmt]:
         def is_steady(part: ast.stmt) -> bool:
-            return _is_straight(part) and not varying & _names([part], ast.Load)
+            return _is_straight(part) and not counters & _names([part], ast.Load)
 
-        for straight, group in itertools.groupby(body, is_steady):
+        rewritten = []
+        for steady, group in itertools.groupby(body, is_steady):
             run = list(group)
-            if repeats and straight and _words(run) & _TRIGGERS:
+            if repeats and steady and _words(run) & _TRIGGERS:
                 rewritten.append(self._branch(run, [other for other in body if other not in run]))
             else:
                 for inner in run:
-                    self._visit(inner)
+                    self._visit(inner, repeats)
                 rewritten += run
-        body[:] = rewritten
+        return rewritten
 
     def _branch(self, run: list[ast.stmt], rest: list[ast.stmt]) -> ast.stmt:
         outputs, read_nearby = sorted(_names(run, ast.Store) - _names(run, ast.Del)), _names(rest, ast.Load)
@@ -105,6 +107,15 @@ class Rewriter:
             except (SyntaxError, ValueError, RecursionError):
                 found.update(re.findall(r"\w+", source))
         return found
+
+
+def _counters(loop: ast.stmt) -> set[str]:
+    """Python values that change at every step, such as a decaying rate. Statements that read one stay in Python."""
+    if not isinstance(loop, ast.For | ast.While):
+        return set()
+    changing = [part for part in loop.body if isinstance(part, ast.Assign | ast.AugAssign) and not _is_straight(part)]
+    index = [loop.target] if isinstance(loop, ast.For) and _words([loop.iter]) & {"range", "trange"} else []
+    return _names([*changing, *index], ast.Store)
 
 
 def _is_straight(statement: ast.stmt) -> bool:
