@@ -174,6 +174,8 @@ def test_a_workbook(tmp_path):
         ("normal", "x\n", "no observations"),
         ("normal", "x\n1\nNA\n", "row 3: 'NA'"),
         ("normal", "x\n1,234\n2,345\n", "ambiguous"),
+        ("linear_regression", "x;y\n1.234;1\n900;2\n", "ambiguous"),
+        ("linear_regression", "x,y,note\n1,1,a\n2,3,b\n", "or remove it"),
         ("bernoulli", "x\n0\n2\n", "row 3: '2' in column x is not 0 or 1"),
         ("linear_regression", "x,y\n1,\n2,3\n", "row 2"),
         ("linear_regression", "y\n1\n2\n", "no predictor"),

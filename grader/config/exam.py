@@ -48,7 +48,7 @@ def read_exam(folder: Path) -> Exam:
 
 
 def parse_exam(folder: Path, text: str) -> Exam:
-    text = re.sub(r"\r\n?", "\n", text)
+    text = re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
     try:
         exam = Exam(folder, text, ExamFile.model_validate(tomllib.loads(text)))
     except tomllib.TOMLDecodeError as error:

@@ -14,7 +14,7 @@ from grader.portable.records import Array, Data
 
 Support = tuple[str, Callable[[Array], Array]]
 
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
 _TRUTH_VALUES = {"true": "1", "false": "0"}
 
 
@@ -56,7 +56,20 @@ def _column(table: Table, body: list[tuple[int, list[str]]], index: int, support
     commas = [position for position, cell in enumerate(cells) if "," in cell]
     if commas and (any("." in cell for cell in cells) or all(_GROUPED.fullmatch(cells[at]) for at in commas)):
         raise refusal(commas[0], "is ambiguous. Use a decimal point, and no thousands separator.")
+    # Where fields end in a semicolon, a point usually groups thousands.
+    points = [position for position, cell in enumerate(cells) if "." in cell]
+    if (
+        table.separator == ";"
+        and len(table.header) > 1
+        and 0 < len(points) < len(cells)
+        and all(_GROUPED.fullmatch(cells[at]) for at in points)
+    ):
+        raise refusal(
+            points[0], "is ambiguous. Save the file without thousands separators, or with commas between fields."
+        )
     values = np.array([_number(cell) for cell in cells])
+    if len(values) > 1 and np.isnan(values).all():
+        raise refusal(0, "is not a number, nor is anything below it. Code the column as numbers, or remove it.")
     description, holds = support
     for valid, wanted in ((np.isfinite(values), "a number"), (holds(values), description)):
         if not valid.all():

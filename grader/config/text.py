@@ -8,6 +8,7 @@ import chardet
 from grader.errors import GraderError
 
 MAX_BYTES = 100 * 2**20
+_JOINERS = "\u200c\u200d"  # invisible, but part of the spelling in Persian and Indic names
 # Left to choose among all that it knows, the detector often garbles Western names.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp949", "cp1252"]
 
@@ -35,7 +36,7 @@ def read_text(path: Path) -> str:
 
 def tidy(text: str) -> str:
     """As a person reads it: composed letters, single spaces, nothing invisible."""
-    visible = "".join(letter for letter in " ".join(text.split()) if unicodedata.category(letter) not in ("Cf", "Cc"))
+    visible = "".join(letter for letter in " ".join(text.split()) if letter.isprintable() or letter in _JOINERS)
     return unicodedata.normalize("NFC", visible).strip()
 
 
