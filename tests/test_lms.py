@@ -234,6 +234,12 @@ def test_an_uploader_whom_only_the_sheet_identifies_is_flagged(course):
     assert (student["total"], flags(student)) == (20, ["unconfirmed_uploader"])
 
 
+def test_export_gives_nobody_the_score_of_a_stranger_who_used_their_sheet(course):
+    course.hand_in("stranger_77_880_exam.ipynb", course.full(A))
+    with_stranger = CANVAS + "Stranger,77,999,z,Stats,,,\r\n"
+    assert export(course, "grades.csv", with_stranger)[0] == with_stranger
+
+
 def test_differing_files_without_times_wait_until_one_is_removed(course):
     course.hand_in("a.ipynb", course.full(A))
     course.hand_in("a (copy).ipynb", course.full(A) | {"metadata": {"colab": {}}})

@@ -9,7 +9,7 @@ from grader.api.grade import bring_up_to_date
 from grader.api.runs import RunOptions
 from grader.errors import GraderError
 from grader.files import replacing, write
-from grader.intake.directory import Directory, identity
+from grader.intake.directory import identity
 from grader.lms.grade_file import GradeFile, read_grade_file
 from grader.lms.interface import Column
 from grader.model.submission import Upload
@@ -39,14 +39,14 @@ def export(
         path = folder.path / "results" / "export" / source.table.path.name
         if path.resolve() == source.table.path.resolve():
             raise GraderError(f"{path} is an earlier export. Give the file that you downloaded from the LMS.")
-        marked = bring_up_to_date(folder, RunOptions(sandbox=sandbox))[0]
-        factor = _factor(source, target, marked, points)
         rows = source.enrolments()
-        links = marked.links | Directory(folder.roster).link(row.upload for row in rows)
+        # The file may identify uploaders whom only their sheets did so far.
+        marked = bring_up_to_date(folder, RunOptions(sandbox=sandbox), enrolled=[row.upload for row in rows])[0]
+        factor = _factor(source, target, marked, points)
         done = Exported(path, source.table.header[target.index], source.lms.ADVICE)
         scores, reached, listed = {}, [], set()
         for row in rows:
-            script = marked.scripts.get(links.get(identity(row.upload), ""))
+            script = marked.scripts.get(marked.links.get(identity(row.upload), ""))
             if not script:
                 done.left_out[f"{row.upload.name or row.upload.key} (row {row.row})"] = "not on the roster"
                 continue

@@ -10,6 +10,7 @@ from grader.api.marking import Marker
 from grader.api.results import write_results
 from grader.api.runs import RunOptions, Runs
 from grader.errors import GraderError
+from grader.model.submission import Upload
 from grader.runner.sandbox import require_hidden
 from grader.scoring.marked import Marked
 
@@ -34,7 +35,11 @@ def grade(
 
 
 def bring_up_to_date(
-    folder: Folder, options: RunOptions, paths: Sequence[Path] = (), before: tuple[Marked, Inbox] | None = None
+    folder: Folder,
+    options: RunOptions,
+    paths: Sequence[Path] = (),
+    before: tuple[Marked, Inbox] | None = None,
+    enrolled: Sequence[Upload] = (),
 ) -> tuple[Marked, Inbox]:
     """With `before`, no file is read again and only feedback that changes is written."""
     if options.sandbox:
@@ -42,6 +47,7 @@ def bring_up_to_date(
     issuer = Issuer(folder)
     issuer.settle(may_issue=False)
     inbox = before[1] if before else collect(folder, paths)
+    inbox.enrolled += enrolled
     marked = Marker(folder, issuer, inbox, Runs(folder, options)).mark()
     folder.book.commit()
     write_results(folder, marked, before[0] if before else None)
