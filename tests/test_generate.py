@@ -146,9 +146,12 @@ def test_other_students_and_questions_change_nobodys_data(course, tmp_path):
         assert np.array_equal(other.exam("s001").data(id_), course.exam("s001").data(id_))
     before = (course / "sheets/s001.ipynb").read_bytes()
     course.enrol(["late", *course.ids])
+    course.edit("n = 200", "n = 200\ntolerance = { atol = 9 }")
+    course.grade()
+    course.edit("tolerance = { atol = 9 }", "")
     assert "Changed" not in course.generate().out
     assert (course / "sheets/s001.ipynb").read_bytes() == before
-    assert (course / "sheets/late.ipynb").exists()
+    assert np.array_equal(other.exam("late").data("q1"), course.exam("late").data("q1"))
 
 
 def test_init_draws_a_private_secret_and_keeps_it_out_of_git(tmp_path):

@@ -24,7 +24,7 @@ def demo(directory: AnyPath = "demo-exam", sandbox: bool = True, progress: bool 
         shutil.copyfile(samples / "roster.csv", path / "roster.csv")
         # One sample never ends, and nobody should wait the usual five minutes for it.
         settings = (path / "exam.toml").read_text(encoding="utf-8")
-        (path / "exam.toml").write_text(settings.replace("cell_seconds = 300", "cell_seconds = 15 "), encoding="utf-8")
+        (path / "exam.toml").write_text(settings.replace("cell_seconds = 300", "cell_seconds = 10 "), encoding="utf-8")
         for notebook in samples.glob("*.ipynb"):
             shutil.copyfile(notebook, path / "submissions" / notebook.name)
     generate(path, "ipynb,html", progress=progress)

@@ -147,7 +147,10 @@ class Issuer:
         ]
         if stamp != revision.stamp:
             calibration = self.pilot(question).calibrate() if kinds.named(question.ask).USES == "fit" else Calibration()
-            revision = self.current[question.id] = replace(revision, stamp=stamp, calibration=calibration)
+            revision = replace(revision, stamp=stamp, calibration=calibration)
+            revision = self.current[question.id] = replace(
+                revision, dealt_with=revision.dealt_with or self.settings(question, revision)
+            )
             self.tables.save_revision(revision)
         stamps = self.tables.stamps(revision)
         stale = [student for student, old in stamps.items() if old != stamp]
@@ -166,6 +169,7 @@ class Issuer:
                 if isinstance(key, Unusable):
                     raise Unfair(f"On the data issued to {student}, {key.why}, with --reissue {question.id}.")
                 self.tables.save_key(revision, student, key)
-        for student, hand, key in dealer.deal(seeds, revision.number, self.settings(question, revision)):
+        assert revision.dealt_with
+        for student, hand, key in dealer.deal(seeds, revision.number, revision.dealt_with):
             self.tables.save_hand(revision, student, hand)
             self.tables.save_key(revision, student, key)

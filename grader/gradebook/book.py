@@ -30,7 +30,8 @@ def open_gradebook(private: Path) -> Iterator[Gradebook]:
     lock = filelock.FileLock(private / "lock", blocking=False)
     try:
         with lock:
-            path.touch(mode=0o600)
+            if not path.exists():
+                path.touch(mode=0o600)
             with closing(sqlite3.connect(path)) as database, database:
                 _prepare(database, path)
                 yield Gradebook(database)

@@ -17,7 +17,8 @@ from grader.solver.descent import Descent
 
 _DRAWS = 101
 _LUCKY_GUESSES = 0.035  # at most this share of guesses from the truth's range may pass for `stopped_early`
-_SECONDS_PER_STEP = 0.001
+# What a step may cost in the grader. An eager step takes about twice this, which the spare steps allow for.
+_SECONDS_PER_STEP, _SECONDS_PER_OBSERVATION = 4e-4, 1e-8
 _ROUND_NUMBERS = [digit * 10.0**power for power in range(-12, 10) for digit in (1, 2, 5)]
 
 
@@ -53,7 +54,7 @@ class Pilot:
         traits = np.column_stack([[list(key.expected.values()) for _, key in self.trials], curvatures[:, [0, -1]]])
         hard = [self.trials[index] for index in sorted({*traits.argmin(axis=0), *traits.argmax(axis=0)})]
         descent = Descent(self.dealer.samples([hand for hand, _ in hard]).likelihood, "float32")
-        most = min(int(cell_seconds / _SECONDS_PER_STEP), 100_000)
+        most = min(int(cell_seconds / (_SECONDS_PER_STEP + self.task.n * _SECONDS_PER_OBSERVATION)), 100_000)
         # Descent is stable up to twice this rate, which leaves room for draws that are harder than any trial.
         stable = [rate for rate in _ROUND_NUMBERS if rate * curvatures.max() <= 1]
         for rate in reversed(stable[-6:]):

@@ -1,6 +1,7 @@
 """The exam's secret, and the public values that are derived from it."""
 
 import hmac
+import os
 import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -37,7 +38,9 @@ def store_secret(private: Path, secret: Secret) -> None:
     private.mkdir(mode=0o700, parents=True, exist_ok=True)
     with replacing(private / "secret") as partial:
         partial.touch(mode=0o600)
-        partial.write_bytes(f"{secret.text}\n".encode())
+        with partial.open("wb", buffering=0) as file:
+            file.write(f"{secret.text}\n".encode())
+            os.fsync(file.fileno())  # unlike a result, it cannot be made again after a power cut
 
 
 def read_secret(private: Path) -> Secret:

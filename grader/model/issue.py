@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from grader.model.problem import Outline
-from grader.portable.marking import Task
+from grader.portable.marking import Settings, Task
 from grader.portable.records import Data, Point
 
 SHEET_FORMAT = 1
@@ -47,6 +47,7 @@ class Revision:
     problem_digest: str = ""
     stamp: str = ""  # of everything that its keys and calibration were made from
     calibration: Calibration = Calibration()
+    dealt_with: Settings | None = None  # as first issued, so that a late student is dealt as the others were
 
 
 @dataclass(frozen=True)
