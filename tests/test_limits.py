@@ -203,7 +203,7 @@ def test_oversized_submissions_are_refused_one_by_one(tmp_path):
     at = lying.rindex(b"PK\x01\x02") + 24
     lying[at : at + 4] = (100).to_bytes(4, "little")
     course.hand_in("lies.zip", bytes(lying))
-    course.hand_in("many.zip", zipped({f"{number}.ipynb": "" for number in range(6000)}))
+    course.hand_in("many.zip", zipped({f"{number}.ipynb": "" for number in range(60_000)}))
     nested = json.dumps(course.notebook("deep", Q1))
     for name in ("a.ipynb", "a.zip", "a.zip", "a.zip"):
         nested = zipped({name: nested})

@@ -14,7 +14,7 @@ from grader.portable import receipts
 
 MAX_CELLS = 5_000
 MAX_CODE = 10 * 2**20
-_MAX_MARKDOWN = 20_000  # kept of one cell, for the feedback
+_MAX_MARKDOWN = 20_000  # kept of one cell for the feedback, and less where a notebook has very many
 _MAX_PARSED_SETUP = 5 * 2**20
 _MAX_SEARCHED_OUTPUT = 200_000  # at each end of one cell's output
 
@@ -38,7 +38,10 @@ def read_notebook(content: bytes) -> tuple[Summary, list[Cell]]:
     marks = list(dict.fromkeys(mark for source in sources for mark in find_marks(source)))[:20]
     if any(mark.format > SHEET_FORMAT for mark in marks):
         raise Refused("its sheet was made by a newer mle-grader. Upgrade to read it")
-    cells = [_cell(number, cell, source) for number, (cell, source) in enumerate(zip(saved, sources, strict=True), 1)]
+    room = min(_MAX_MARKDOWN, 100 * _MAX_MARKDOWN // max(len(saved), 1))
+    cells = [
+        _cell(number, cell, source, room) for number, (cell, source) in enumerate(zip(saved, sources, strict=True), 1)
+    ]
     code = "\n".join(cell.source for cell in cells if cell.is_code)
     if len(code) > MAX_CODE:
         raise Refused(f"its code is over the limit of {MAX_CODE >> 20} MB")
@@ -97,12 +100,12 @@ def _saved_cells(content: bytes) -> list[dict[str, Any]]:
     return _dicts(cells)
 
 
-def _cell(number: int, saved: dict[str, Any], source: str) -> Cell:
+def _cell(number: int, saved: dict[str, Any], source: str, room: int) -> Cell:
     is_code, is_setup = saved.get("cell_type", "code") == "code", SETUP_NAME in source
     if is_setup:
         source = _without_setup(source)
     if not is_code:
-        source = _INLINE_PICTURE.sub("", source)[:_MAX_MARKDOWN]
+        source = _INLINE_PICTURE.sub("", source)[:room]
     return Cell(number, is_code, source, is_setup)
 
 

@@ -7,6 +7,7 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -25,6 +26,7 @@ _LITTER = re.compile(
     r"Thumbs\.db|desktop\.ini|submission_secret\.txt"
 )
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
+_INDEX_BYTES_PER_ENTRY = 500
 _UTF8_FLAG = 0x800
 
 
@@ -98,7 +100,7 @@ def _walk_zip(
     try:
         if depth > MAX_DEPTH:
             raise Refused(f"zips are nested past the limit of {MAX_DEPTH}")
-        archive = zipfile.ZipFile(source())
+        archive = _open(source(), budget)
         budget.spend("entries", len(archive.infolist()))
     except (Refused, *_ZIP_ERRORS) as error:
         yield _refusal(parts, str(error) if isinstance(error, Refused) else f"the zip is damaged ({error})")
@@ -118,6 +120,15 @@ def _walk_zip(
                 yield from _walk_zip(opened, parts + inner, _Budget(STUDENT_ZIP, budget), depth + 1)
             else:
                 yield Entry(parts + inner, read)
+
+
+def _open(source: Path | IO[bytes], budget: _Budget) -> zipfile.ZipFile:
+    """Opening a zip reads its whole index into memory, so the index is measured first."""
+    with source.open("rb") if isinstance(source, Path) else nullcontext(source) as stream:
+        end = zipfile._EndRecData(stream)  # type: ignore[attr-defined]
+    if end and end[5] > _INDEX_BYTES_PER_ENTRY * budget.limits["entries"]:
+        raise Refused(f"the zip is over the limit of {budget.limits['entries']:,} entries")
+    return zipfile.ZipFile(source)
 
 
 def _refusal(parts: tuple[str, ...], why: str) -> Entry:

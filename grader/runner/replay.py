@@ -10,6 +10,8 @@ from grader.portable.records import Answer
 from grader.runner.watch import Launch, Pass, RunnerFault, watch
 
 MAX_RESTARTS = 12
+# A notebook gets this many cells' worth of time in all, and the grace, so that one cannot hold up a batch for days.
+_MAX_FULL_CELLS, _GRACE_SECONDS = 20, 120
 _EVIDENCE = ("typed", "computed", "gradient")  # from weakest to strongest
 
 
@@ -17,10 +19,11 @@ def run_notebook(launch: Launch, job: Job) -> tuple[Run, Outputs]:
     cuts: dict[int, int] = {}
     killed: dict[int, Failure] = {}
     passes: list[Pass] = []
-    doubted = None
+    doubted, seconds_left = None, _MAX_FULL_CELLS * job.cell_seconds + _GRACE_SECONDS
     try:
-        while len(passes) <= MAX_RESTARTS:
-            last = watch(launch, job, cuts)
+        while len(passes) <= MAX_RESTARTS and (seconds_left > 0 or not passes):
+            last = watch(launch, job, cuts, seconds_left)
+            seconds_left = last.seconds_left
             # Something else on the machine may have killed it, so a crash counts only when it happens twice.
             if last.stopped_by == "crash" and doubted != len(passes):
                 doubted = len(passes)

@@ -45,6 +45,7 @@ class RunnerFault(Exception):
 @dataclass
 class Pass:
     job: Job
+    seconds_left: float  # for the whole notebook, of CPU time and sleep together
     position: Position = (0, 0)
     answers: dict[tuple[Position, str], tuple[Answer, str]] = field(default_factory=dict)
     failures: dict[int, Failure] = field(default_factory=dict)
@@ -88,9 +89,9 @@ class Pass:
         self.done |= message.says == "done"
 
 
-def watch(launch: Launch, job: Job, cuts: dict[int, int]) -> Pass:
+def watch(launch: Launch, job: Job, cuts: dict[int, int], seconds_left: float) -> Pass:
     """Run the job once. `cuts` gives, by cell, the statement from which it is skipped."""
-    state = Pass(job)
+    state = Pass(job, seconds_left)
 
     def talk(child: Child) -> None:
         request = vars(job) | {"cells": [vars(cell) for cell in job.cells], "cuts": list(cuts.items())}
@@ -132,10 +133,12 @@ def _enforce_limits(child: Child, state: Pass, reader: threading.Thread) -> None
             continue  # it has ended; its last messages are still to be read
         # Capped, so that a suspended laptop is not taken for a sleeping notebook.
         elapsed, clock = min(time.monotonic() - clock, 1.0), time.monotonic()
+        asleep = 0.0 if running else max(0.0, elapsed - (used - cpu))
         if state.position[0] != cell:
             cell, cell_began, idle = state.position[0], used, 0.0
-        elif not running:
-            idle += max(0.0, elapsed - (used - cpu))
+        else:
+            idle += asleep
+        state.seconds_left -= used - cpu + asleep
         cpu, polls = used, polls + 1
         if not cell:
             baseline = memory
@@ -145,7 +148,7 @@ def _enforce_limits(child: Child, state: Pass, reader: threading.Thread) -> None
         if cpu - cell_began >= 1:
             state.seconds[cell] = round(cpu - cell_began, 1)
         exceeded = {
-            "time": cpu - cell_began > job.cell_seconds,
+            "time": cpu - cell_began > job.cell_seconds or state.seconds_left < 0,
             "sleep": idle > job.cell_seconds + _IDLE_GRACE_SECONDS,
             "memory": memory - max(baseline, child.inherited_memory) > job.memory_mb * 2**20,
             "threads": threads > _MAX_THREADS,

@@ -75,5 +75,5 @@ def _run_flags(run: Run) -> list[Flag]:
         for package in run.missing_packages
     ]
     if not run.finished:
-        flags.append(Flag("unfinished", "So many cells had to be stopped that the rest of the notebook was not run."))
+        flags.append(Flag("unfinished", "The notebook passed its overall limits, so the rest of it was not run."))
     return flags
