@@ -1,11 +1,12 @@
+import json
+import re
 import subprocess
 import sys
 import time
 from contextlib import ExitStack
 
-import distributed
 import psutil
-from support import GRADER, Q1, Q2, Course, refusal, run
+from support import GRADER, Q1, Q2, ROOT, Course, refusal, run
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path):
@@ -15,30 +16,27 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path):
             peek = f"open({str(remote / 'private/secret')!r})\n{Q2}"
             course.submit(student, "import time\ntime.sleep(0.5)", Q1, [Q2, peek, "import os\nos._exit(0)"][number % 3])
     dask, address_file = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json"
-    common = [
-        "--host",
-        "127.0.0.1",
-        "--no-dashboard",
-        "--dashboard-address",
-        "127.0.0.1:0",
-        "--scheduler-file",
-        address_file,
-    ]
+    common = ["--host", "127.0.0.1", "--protocol", "tls", "--scheduler-file", address_file]
+    common += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    # The manual's own TLS settings, with one certificate that signs itself.
+    certificate = (
+        "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout key.pem -out cert.pem; cp cert.pem ca.pem"
+    )
+    subprocess.run(certificate, shell=True, cwd=tmp_path, check=True, capture_output=True)
+    settings = re.search(r"```bash\n(.*?)```", (ROOT / "docs/tas.md").read_text(), re.DOTALL)[1]
     with ExitStack() as stack:
 
         def start(*command):
-            process = subprocess.Popen(
-                list(map(str, command)),
-                cwd=tmp_path,
-            )
+            process = subprocess.Popen(["bash", "-c", settings + 'exec "$@"', "-", *map(str, command)], cwd=tmp_path)
             stack.callback(lambda: (process.kill(), process.wait()))
             return process
 
         start(*dask, "scheduler", "--port", 0, *common)
         workers = [start(*dask, "worker", "--no-nanny", "--nthreads", 1, *common) for _ in range(2)]
-        with distributed.Client(scheduler_file=str(address_file), timeout=90) as client:
-            client.wait_for_workers(2, timeout=90)
-            address = client.scheduler.address
+        both_there = f"import distributed; distributed.Client(scheduler_file={str(address_file)!r}).wait_for_workers(2)"
+        assert start(sys.executable, "-c", both_there).wait(120) == 0
+        address = json.loads(address_file.read_text())["address"]
+        assert address.startswith("tls://127.0.0.1")
         grading = start(*GRADER, "grade", remote.path, "--cluster", address)
         while len(psutil.Process(workers[0].pid).children(recursive=True)) < 2:
             assert grading.poll() is None

@@ -64,7 +64,7 @@ class Plan:
         for guard in self._inputs.guards:
             if not guard():
                 return None
-        arguments = []
+        arguments: list[Any] = []
         for name, traced in self._traced.items():
             value = names[name] if name in self._used else traced
             if (value is not traced or type(value) is list) and _form(value) != self._forms[name]:

@@ -6,12 +6,14 @@ and anything unknown raises `Unsupported`.
 """
 
 import ast
+import builtins
 import inspect
 import linecache
 from collections import ChainMap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -99,7 +101,7 @@ class Tracer:
                     results.append(self.value(element, inner))
                 return results
             case ast.Call(func=callee, args=args, keywords=keywords):
-                function, positional, named = of(callee), self._spread(args, scope), {}
+                function, positional, named = of(callee), self._spread(args, scope), dict[str, Any]()
                 for word in keywords:
                     named |= {word.arg: of(word.value)} if word.arg else of(word.value)
                 return self._call(function, positional, named)
@@ -167,7 +169,7 @@ class Tracer:
         def outer(name: str) -> Any:
             if name in cells:
                 return self.inputs.read(lambda: cells[name].cell_contents)
-            return self.inputs.read(lambda: names[name] if name in names else function.__builtins__[name])
+            return self.inputs.read(lambda: names[name] if name in names else vars(builtins)[name])
 
         scope, definition = Scope(ChainMap(dict(bound.arguments)), outer), _definition(function)
         if isinstance(definition, ast.Lambda):
@@ -218,7 +220,7 @@ def _subscript(container: Any, index: Any) -> Any:
 def _items(value: Any) -> list[Any]:
     if not isinstance(value, list | tuple | range | dict | Iterator | type({}.values()) | type({}.items())):
         raise Unsupported("a loop over something else")
-    items = [item for item, _ in zip(value, range(_MAX_UNROLLED + 1), strict=False)]
+    items: list[Any] = list(islice(value, _MAX_UNROLLED + 1))
     if len(items) > _MAX_UNROLLED:
         raise Unsupported("a long loop")
     return items
