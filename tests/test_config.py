@@ -73,6 +73,7 @@ def test_exam_toml_as_windows_saves_it(blank, encoding):
         "id,name\n007,가상 하나\n0123,가상 둘\n".encode("utf-8-sig"),
         "학번,성명,학과\r\n007,가상 하나,통계\r\n0123,가상 둘,통계\r\n".encode("cp949"),
         'Statistics 2, spring\n\nName;Student ID\n가상 하나 ; 007\n;\n\n"가상 둘";="0123"\n'.encode(),
+        "id,name,Student number\n007,가상 하나,1\n0123,가상 둘,2\n".encode(),
         "ID\tFull name\n007\t가상 하나\n0123\t가상 둘".encode("utf-16"),
         "OrgDefinedId,Name,End-of-Line Indicator\n#007,가상 하나,#\n#0123,가상 둘,#\n".encode(),
         (

@@ -12,7 +12,7 @@ from grader.files import packaged
 # Folded headers, the most telling first. Canvas's `ID` and Moodle's `Identifier` are internal numbers, so they
 # come after the student numbers and logins that stand beside them.
 _NUMBERS = ["sisuserid", "studentid", "studentnumber", "studentno", "idnumber", "orgdefinedid", "sid", "학번"]
-_NUMBERS += ["matrikelnummer", "númerodeid", "idnummer", "id번호"]
+_NUMBERS += ["matrikelnummer", "númerodeid", "idnummer", "id번호", "학생번호", "matriculationnumber"]
 _LOGINS = ["username", "login", "loginid", "userid", "netid", "아이디", "사용자이름"]
 _EMAILS = ["email", "emailaddress", "mail", "이메일", "이메일주소", "emailadresse", "direccióndecorreo"]
 _IDS = [*_NUMBERS, "sisloginid", "id", *_LOGINS, *_EMAILS, "identifier"]
@@ -60,7 +60,9 @@ def people(table: Table) -> list[tuple[int, Student]]:
     rows = [(number, dict(zip(header, map(_unwrap, cells), strict=True))) for number, cells in table.body()]
     if "section" in header and "id" in header:
         rows = [(n, row) for n, row in rows if _name(row) and fold(_name(row)) not in _NOT_STUDENTS]
-    id_column = next((column for column in _IDS if any(row.get(column) for _, row in rows)), "")
+    # In a plain roster, a column that is added later must not change who is who.
+    candidates = ["id", *_IDS] if "name" in header else _IDS
+    id_column = next((column for column in candidates if any(row.get(column) for _, row in rows)), "")
     alias_columns = [id_column, *_NUMBERS, "sisloginid", *_LOGINS, *_EMAILS]
 
     def student(row: dict[str, str]) -> Student:
@@ -81,7 +83,7 @@ def read_roster(table: Table) -> list[Student]:
     listed, seen = people(table), dict[str, int]()
     if not listed:
         raise table.error(table.header_row + 2, "there are no students. Add one row for each.")
-    if not {*_NAMES, *_GIVEN_NAMES, *_FAMILY_NAMES, "orgdefinedid"} & set(header):
+    if not {*_NAMES, *_GIVEN_NAMES, *_FAMILY_NAMES, "orgdefinedid"} & set(header) and set(header) - {*_IDS, ""}:
         raise table.error(table.header_row + 1, "no column holds the names. Add one with the header 'name'.")
     for number, student in listed:
         if complaint := _complaint(student.id, seen):
