@@ -202,7 +202,6 @@ def test_changed_data_need_a_reissue_and_then_both_sheets_count(course):
     assert "--reissue q1" in refusal("grade", course.path)
     assert (course / "sheets/s001.ipynb").read_bytes() == before
     course.generate("--reissue", "q1")
-    course.submit("s001", 'assert len(exam.data("q1")) == 300\n' + Q1, Q2, name="later.ipynb").unlink()
     course.submit("s002", 'assert len(exam.data("q1")) == 300\n' + Q1, Q2)
     course.hand_in("s003.ipynb", stripped | {"cells": stripped["cells"][-2:]})
     old = json.loads(before)

@@ -1,6 +1,5 @@
 """`grader generate`: sheets and solutions for the roster."""
 
-import zipfile
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,14 +7,12 @@ from pathlib import Path
 from tqdm import tqdm
 
 from grader.api.folder import AnyPath, Folder, open_folder
-from grader.api.inbox import enrolled_in
+from grader.api.handout import write_handout
 from grader.api.issuer import Issuer
 from grader.errors import GraderError, suggest
-from grader.files import replacing, spreadsheet, write
-from grader.intake.directory import Directory, identity
+from grader.files import write
 from grader.keys.class_table import ClassTable
 from grader.keys.dealer import Unfair
-from grader.lms import moodle
 from grader.model.issue import Mark
 from grader.sheets.blocks import Document
 from grader.sheets.compose import Composer, Posed
@@ -103,8 +100,7 @@ class _Press:
                 folder.path / "sheets" / "all-sheets.pdf", self.renderer.printer.pdf(to_print), self.done.extras
             )
         if not shared:
-            self._mail_merge()
-            self._moodle_zip()
+            self.done.extras += write_handout(folder, self.formats)
         return self.done
 
     def _write(self, path: Path, content: str | bytes, listing: list[Path]) -> None:
@@ -127,33 +123,3 @@ class _Press:
         fixed = {id_: dealer.fixed for id_, dealer in self.dealers.items() if dealer.fixed}
         document = self.composer.shared(Mark(folder.secret.shared_token, self.edition), table.content(), fixed)
         self._write(folder.path / "sheets" / "exam.ipynb", to_notebook(document), self.done.sheets)
-
-    def _mail_merge(self) -> None:
-        sheets = self.folder.path.resolve() / "sheets"
-        rows = [
-            [
-                student.id,
-                student.name,
-                student.email,
-                *(str(sheets / f"{student.id}.{suffix}") for suffix in self.formats),
-            ]
-            for student in self.folder.roster
-        ]
-        table = spreadsheet([["id", "name", "email", *self.formats], *rows])
-        self._write(self.folder.path / "handout" / "mail-merge.csv", table, self.done.extras)
-
-    def _moodle_zip(self) -> None:
-        participants = [upload for upload in enrolled_in(self.folder) if upload.lms == moodle.NAME]
-        links = Directory(self.folder.roster).link(participants)
-        if not links:
-            return
-        path = self.folder.path / "handout" / "moodle.zip"
-        with (
-            replacing(path) as partial,
-            zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-        ):
-            for participant in {identity(upload): upload for upload in participants}.values():
-                for suffix in self.formats if identity(participant) in links else ():
-                    name = f"{links[identity(participant)]}.{suffix}"
-                    archive.write(self.folder.path / "sheets" / name, f"{moodle.folder(participant)}/{name}")
-        self.done.extras.append(path)

@@ -10,7 +10,8 @@ from grader.config.schema import Question
 from grader.errors import GraderError, suggest
 from grader.keys.dealer import Dealer, Unfair
 from grader.keys.pilot import Pilot
-from grader.keys.tasks import changes, fixed_sample, kind_of, mistake_names, resolve, settings_for
+from grader.keys.tasks import changes, fixed_sample, kind_of, mistake_names, resolve
+from grader.keys.tolerance import settings_for
 from grader.model.bank import Bank
 from grader.model.codec import dump
 from grader.model.issue import Calibration, Recipe, Revision

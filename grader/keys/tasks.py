@@ -4,20 +4,17 @@ import hashlib
 import math
 import re
 from dataclasses import replace
-from decimal import ROUND_CEILING, Decimal
 
 from grader.config.exam import Exam
 from grader.config.sample import read_sample
 from grader.config.schema import Asked, Question
 from grader.errors import suggest
-from grader.model.issue import Calibration
 from grader.model.problem import SUPPORTS, Outline
 from grader.portable import kinds
 from grader.portable.capture import BOUNDS
-from grader.portable.marking import Settings, Task
+from grader.portable.marking import Task
 from grader.portable.records import Data, Point
 
-DEFAULT_TOLERANCE = 0.1  # standard errors
 _DATA_KEYS = ("problem", "n", "predictors", "start", "truth", "known", "data")
 
 
@@ -84,22 +81,6 @@ def changes(issued: Task, now: Task) -> list[str]:
     if changed or kinds.named(now.ask).same_question(issued, now):
         return changed[:1] if issued.problem != now.problem else changed
     return [key for key in now.asked if issued.asked[key] != now.asked[key]] or ["start"]
-
-
-def settings_for(exam: Exam, question: Question, task: Task, calibration: Calibration) -> Settings:
-    kind, tolerance = kinds.named(task.ask), question.tolerance
-    of_estimates = {name: round_up((tolerance.se or DEFAULT_TOLERANCE) * se) for name, se in calibration.se.items()}
-    atol, rtol = kind.tolerances(task, of_estimates)
-    if tolerance.atol or tolerance.rtol:
-        numbers = [field.name for field in kind.fields(task) if field.type == "number"]
-        atol, rtol = dict.fromkeys(numbers, tolerance.atol or 0.0), dict.fromkeys(numbers, tolerance.rtol or 0.0)
-    return Settings(atol, rtol, exam.settings.credit | question.credit, task.domains, calibration.reach)
-
-
-def round_up(value: float) -> float:
-    """To one significant digit."""
-    exact = Decimal(f"{value:.9g}")
-    return float(exact.quantize(Decimal(1).scaleb(exact.adjusted()), ROUND_CEILING))
 
 
 def _with_problem(exam: Exam, question: Question, outline: Outline, task: Task) -> Task:

@@ -12,7 +12,7 @@ import psutil
 
 from grader.runner.channel import Channel
 from grader.runner.libraries import environment
-from grader.runner.watch import Child
+from grader.runner.passes import Child
 
 
 @contextmanager

@@ -19,8 +19,8 @@ import psutil
 
 from grader.model.run import Job, Outputs, Run
 from grader.runner.libraries import environment
+from grader.runner.passes import Child, RunnerFault
 from grader.runner.replay import run_notebook
-from grader.runner.watch import Child, RunnerFault
 
 Result = tuple[Run, Outputs]
 Pending = TypeVar("Pending")

@@ -7,7 +7,8 @@ call, and leaves the same state on a fast and a slow machine.
 
 from grader.model.run import Failure, Job, Outputs, Run
 from grader.portable.records import Answer
-from grader.runner.watch import Launch, Pass, RunnerFault, watch
+from grader.runner.passes import Launch, Pass, RunnerFault
+from grader.runner.watch import watch
 
 MAX_RESTARTS = 12
 # A notebook gets this many cells' worth of time in all, and the grace, so that one cannot hold up a batch for days.
