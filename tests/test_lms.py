@@ -85,6 +85,7 @@ def test_canvas(course):
     filled, feedback, said = export(course, "grades.csv", CANVAS)
     assert filled == CANVAS.replace("4.00,,1", "4.00,20.00,1").replace("EX,,2", "EX,9.00,2")
     assert feedback.namelist() == names
+    assert f"{B}: late" in said
     assert "20 / 20" in json.loads(feedback.read(names[0]))["cells"][0]["source"]
     assert f"{C}: no submission" in said
 
@@ -250,7 +251,7 @@ def test_differing_files_without_times_wait_until_one_is_removed(course):
     assert (student["total"], flags(student)) == (None, ["several_files"])
     filled, _, said = export(course, "grades.csv", CANVAS)
     assert filled == CANVAS
-    assert f"{A}: q1, q2 must be marked" in said
+    assert f"{A}: one of several files must be picked" in said
     other.unlink()
     assert course.grade()[A]["total"] == 20
     assert "b.ipynb" in course.said

@@ -25,6 +25,7 @@ class Exported:
     scores: dict[str, float] = field(default_factory=dict)  # by student
     left_out: dict[str, str] = field(default_factory=dict)  # who, and why
     without_feedback: list[str] = field(default_factory=list)
+    unreviewed: list[str] = field(default_factory=list)  # flags on exported scores, and files that are nobody's
 
 
 def export(
@@ -58,9 +59,11 @@ def export(
             else:
                 scores[row.row] = done.scores[id_] = round(script.grade.total * factor, 2)
                 reached.append((row.upload, script))
+                done.unreviewed += [f"{id_}: {flag.kind}" for flag in script.grade.flags if not flag.seen]
         if not listed:
             raise GraderError(f"{source.table.path}: none of its students is on the roster. Is it this course's file?")
         done.left_out |= {id_: "not in the LMS's file" for id_ in marked.scripts if id_ not in listed}
+        done.unreviewed += [f"{entry.file}: unmatched" for entry in marked.grades.unmatched]
         write(path, source.filled(target, scores))
         _pack(source, reached, done)
     return done

@@ -118,6 +118,7 @@ def export(done: Exported) -> None:
     print(f"Packed the feedback in {done.feedback}")
     _list("Left out, with their cells unchanged", [f"{who}: {why}" for who, why in done.left_out.items()], most=None)
     _list("No feedback packed, since their file did not come from this LMS", done.without_feedback)
+    _list("Not yet looked at in `grader review`", done.unreviewed)
     print(done.advice)
 
 

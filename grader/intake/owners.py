@@ -85,7 +85,8 @@ def _why(attempt: Attempt, sheets: Sheets) -> str:
     summary, upload = attempt.summary, attempt.upload
     if upload and upload.lms:
         who = f"{upload.name} ({upload.key})" if upload.name else upload.key
-        return f"{upload.lms} names {who}, whom the roster does not identify. Put the LMS's grade file in submissions/"
+        cure = "Check the roster, and that the LMS's latest grade file is in submissions/"
+        return f"{upload.lms} names {who}, whom the roster does not identify. {cure}"
     if summary.unreadable:
         return f"{summary.unreadable}, and its name is no roster id"
     if len(sheets.students(attempt)) > 1:

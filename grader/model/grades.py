@@ -45,6 +45,8 @@ class StudentGrade:
     def withheld_because(self) -> str | None:
         if self.status != "graded":
             return self.cause or "no submission"
+        if any(grade.reason == "several_files" for grade in self.questions.values()):
+            return "one of several files must be picked in `grader review`"
         waiting = [question for question, grade in self.questions.items() if grade.verdict == "manual"]
         return f"{', '.join(waiting)} must be marked in `grader review`" if waiting else None
 
