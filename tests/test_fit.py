@@ -93,6 +93,20 @@ def test_nearly_collinear_and_offset_columns(tmp_path):
     assert estimate["sigma"] == pytest.approx(np.std(y - plain[0] - plain[1] * a - plain[2] * b), rel=1e-6)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_the_mixture_fit_is_the_highest_peak_that_em_finds_from_many_starts(tmp_path, seed):
+    rng = np.random.RandomState(seed)
+    x = rng.normal(0, 4, 3)[rng.choice(3, 80, p=rng.dirichlet([1, 1, 1]))] + rng.standard_t(4, 80)
+    means, weights, sigma = rng.choice(x, (60, 2, 1)), np.full((60, 2, 1), 0.5), x.std() / 2
+    for _ in range(300):
+        joint = weights * np.exp(-0.5 * ((x - means) / sigma) ** 2) / (sigma * np.sqrt(2 * np.pi)) + 1e-300
+        shares = joint / joint.sum(axis=1, keepdims=True)
+        weights, means = shares.mean(axis=2, keepdims=True), (shares @ x / shares.sum(axis=2))[..., None]
+        sigma = np.sqrt((shares * (x - means) ** 2).sum(axis=(1, 2), keepdims=True) / len(x))
+    highest = np.log(joint.sum(axis=1)).sum(axis=1).max()
+    assert fit("normal_mixture", table(tmp_path, x=x))["loglik"] >= highest - 1e-7
+
+
 @pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
 @pytest.mark.parametrize("problem", ["normal", "normal_mean", "exponential", "gamma", "weibull", "normal_mixture"])
 def test_the_unit_of_measurement_changes_no_fit(tmp_path, problem, scale):

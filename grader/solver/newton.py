@@ -14,7 +14,7 @@ from grader.portable.records import Array, Mask
 from grader.solver.derivatives import FreeLoss
 
 _MAX_EVALUATIONS = 300
-_PATIENCE = 25  # evaluations, for a start that is still behind another
+_PATIENCE = 8  # evaluations, for a start that is still behind another
 _NEGLIGIBLE = 1e-10  # squared length of a step, in standard errors
 _STEADY = 1e-2  # change in the Hessian's log-determinant
 _SINGULAR = 1e-12  # smallest eigenvalue of the Hessian, scaled to a unit diagonal
