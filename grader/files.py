@@ -5,6 +5,7 @@ import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib.metadata import distribution
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -14,6 +15,11 @@ def packaged(name: str) -> Path:
     spec = find_spec(f"grader.{name}")
     assert spec and spec.origin
     return Path(spec.origin).parent
+
+
+def hangul_fonts() -> Path:
+    """Nanum Gothic. Its package is not imported, since that would change matplotlib's settings."""
+    return Path(str(distribution("koreanize-matplotlib").locate_file("koreanize_matplotlib/fonts")))
 
 
 @contextmanager

@@ -87,6 +87,11 @@ def test_a_bad_value_is_invalid_with_its_cure_and_raises_nothing(styles, index, 
     assert cure in student["questions"]["q2"]["cure"]
 
 
+def test_hangul_shows_in_a_students_plot(styles):
+    assert "<img" in styles.feedback("plots")
+    assert "Glyph" not in styles.feedback("plots")  # matplotlib's warning for a letter that no font has
+
+
 def test_half_an_answer_earns_half(styles):
     assert styles.grades()["half"]["total"] == 15
     assert 'class="failure"' not in styles.feedback("half")

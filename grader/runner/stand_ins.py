@@ -9,6 +9,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+from grader.files import hangul_fonts
+
 _COLAB = ("drive", "files", "output", "auth", "userdata", "data_table", "runtime", "patches", "widgets")
 
 
@@ -35,13 +37,19 @@ def install() -> None:
     _colab()
     _pip()
     if pyplot := sys.modules.get("matplotlib.pyplot"):
-        pyplot.switch_backend("agg")
-        vars(pyplot.matplotlib)["use"] = lambda *args, **options: None
+        _plots(pyplot)
     if "tqdm" in sys.modules:
         # The notebook bar needs widgets.
         plain = import_module("tqdm.std")
         bars = {"tqdm": plain.tqdm, "tqdm_notebook": plain.tqdm, "trange": plain.trange, "tnrange": plain.trange}
         vars(import_module("tqdm.notebook")).update(bars)
+
+
+def _plots(pyplot: Any) -> None:
+    pyplot.switch_backend("agg")
+    pyplot.matplotlib.use = lambda *args, **options: None
+    pyplot.matplotlib.font_manager.fontManager.addfont(hangul_fonts() / "NanumGothic.ttf")
+    pyplot.rcParams["font.family"] = ["DejaVu Sans", "NanumGothic"]
 
 
 def _colab() -> None:

@@ -1,7 +1,9 @@
 """A document in each format that `generate` offers."""
 
+import json
 from functools import cached_property
 
+import nbformat
 from markupsafe import Markup
 
 from grader.config.wording import Wording
@@ -15,7 +17,7 @@ FORMATS = ("ipynb", "html", "pdf")
 
 class Formats:
     def __init__(self, wording: Wording) -> None:
-        self.wording = wording
+        self.wording, self._validated = wording, False
 
     @cached_property
     def printer(self) -> Printer:
@@ -26,7 +28,12 @@ class Formats:
             return self.printer.pdf([document])
         if format_ == "html":
             return self.wording.render("pages/sheet.html.j2", document=document, html=_html)
-        return to_notebook(document)
+        notebook = to_notebook(document)
+        # A class's notebooks all have one shape, and validating each would take longer than making it.
+        if not self._validated:
+            nbformat.validate(json.loads(notebook))
+            self._validated = True
+        return notebook
 
 
 def _html(block: Block) -> Markup:

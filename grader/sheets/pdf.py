@@ -1,10 +1,10 @@
 """PDFs through Typst, with fonts that come in wheels, so that every machine prints the same."""
 
 from collections.abc import Sequence
-from importlib.metadata import distribution
 
 from grader.config.wording import Wording
 from grader.errors import GraderError
+from grader.files import hangul_fonts
 from grader.sheets.blocks import Block, Document
 from grader.sheets.formulas import quoted
 from grader.sheets.markdown import code_block, to_typst_markup
@@ -15,9 +15,8 @@ class Printer:
         import typst
 
         self.wording = wording
-        hangul = distribution("koreanize-matplotlib").locate_file("koreanize_matplotlib/fonts")
         own = [str(folder / "fonts") for folder in wording.folders if (folder / "fonts").is_dir()]
-        fonts = typst.Fonts(include_system_fonts=False, font_paths=[str(hangul), *own])
+        fonts = typst.Fonts(include_system_fonts=False, font_paths=[str(hangul_fonts()), *own])
         self._compiler = typst.Compiler(font_paths=fonts)
 
     def pdf(self, documents: Sequence[Document]) -> bytes:
