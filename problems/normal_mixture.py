@@ -32,10 +32,10 @@ def splits(data: Data) -> list[Point]:
 
 problem = Problem(
     parameters={
-        "weight": Parameter("unit", truth=(0.25, 0.75), start=0.5),
-        "mu1": Parameter("real", truth=(-3.5, -1.5), start=-1),
-        "mu2": Parameter("real", truth=(1.5, 3.5), start=1),
-        "sigma": Parameter("positive", truth=(0.7, 1.3), start=1.5),
+        "weight": Parameter("unit", truth=(0.3, 0.7), start=0.5),
+        "mu1": Parameter("real", truth=(-3.5, -2), start=-1.5),
+        "mu2": Parameter("real", truth=(2, 3.5), start=1.5),
+        "sigma": Parameter("positive", truth=(0.7, 1.2), start=1.5),
     },
     columns={"x": "real"},
     sample=sample,

@@ -16,6 +16,7 @@ from grader.portable.records import Array
 from grader.solver.descent import Descent
 
 _DRAWS = 101
+_FIRST_STEPS = 100
 _LUCKY_GUESSES = 0.035  # at most this share of guesses from the truth's range may pass for `stopped_early`
 # What a step may cost in the grader. An eager step takes about twice this, which the spare steps allow for.
 _SECONDS_PER_STEP, _SECONDS_PER_OBSERVATION = 4e-4, 1e-8
@@ -54,6 +55,7 @@ class Pilot:
         traits = np.column_stack([[list(key.expected.values()) for _, key in self.trials], curvatures[:, [0, -1]]])
         hard = [self.trials[index] for index in sorted({*traits.argmin(axis=0), *traits.argmax(axis=0)})]
         descent = Descent(self.dealer.samples([hand for hand, _ in hard]).likelihood, "float32")
+        extremes = Descent(self.dealer.samples(self._corners()).likelihood, "float32")
         most = min(int(cell_seconds / (_SECONDS_PER_STEP + self.task.n * _SECONDS_PER_OBSERVATION)), 100_000)
         # Descent is stable up to twice this rate, which leaves room for draws that are harder than any trial.
         stable = [rate for rate in _ROUND_NUMBERS if rate * curvatures.max() <= 1]
@@ -61,6 +63,9 @@ class Pilot:
             # Even from next to the optimum, the flattest direction needs about this many steps.
             if rate * curvatures.min() * most < 1:
                 break
+            # Far from the optimum the loss can be much steeper. The first steps must survive that, with a margin.
+            if not np.isfinite(extremes.advance(extremes.begin(self.task.start), 1.5 * rate, _FIRST_STEPS)).all():
+                continue
             if steps := self._steps_needed(descent, rate, most, [key for _, key in hard], settings):
                 return Recipe(float(f"{rate:.1g}"), steps)
         raise Unfair(
@@ -68,6 +73,15 @@ class Pilot:
             "Move 'start' nearer to the estimate, bring the data to a scale near 1, widen 'tolerance', "
             "or raise cell_seconds under [limits]."
         )
+
+    def _corners(self) -> list[Hand]:
+        """Draws with true values at the ends of their ranges. A large class comes nearer to those than the trials."""
+        rng, hands = generator("corners"), []
+        for attempt in range(1 if self.dealer.fixed else min(2 ** (len(self.task.truth) + 2), 64, len(self.trials))):
+            corner = {name: [float(rng.choice(ends))] * 2 for name, ends in self.task.truth.items()}
+            dealer = Dealer(replace(self.task, truth=corner), self.dealer.problem, self.dealer.fixed)
+            hands.append(dealer.hand(self.seed, attempt))
+        return hands
 
     def _steps_needed(
         self, descent: Descent, rate: float, most: int, keys: list[Key], settings: Settings
