@@ -291,6 +291,13 @@ def test_the_shared_notebook_repeats_each_students_draw(tmp_path):
     assert run("check", path, expect=1).out.count("not answered") == 1
 
 
+def test_a_practice_exam_has_no_shared_notebook(course):
+    course.generate("--shared")
+    course.write("exam.toml", 'mode = "practice"\n' + SMALL)
+    assert "Drop --shared" in refusal("generate", course.path, "--shared")
+    assert "Remove sheets/exam.ipynb" in refusal("generate", course.path)
+
+
 def test_help_and_rescoring_never_import_tensorflow(course):
     course.submit("s001", Q1, Q2)
     course.grade()

@@ -43,15 +43,16 @@ def generate(
     for name in set(formats) - set(FORMATS):
         raise GraderError(f"--format: there is no format '{name}'. {suggest(name, FORMATS)}")
     with open_folder(directory, first_use=True) as folder:
-        if shared and folder.exam.settings.mode == "practice":
-            raise folder.exam.error(
-                ("mode",), "A practice sheet holds its own key, so it cannot be shared. Drop --shared."
-            )
+        # A shared notebook that is already there is kept current, like every other sheet.
+        with_shared = shared or (folder.path / "sheets" / "exam.ipynb").exists()
+        if with_shared and folder.exam.settings.mode == "practice":
+            cure = "Drop --shared." if shared else "Remove sheets/exam.ipynb."
+            raise folder.exam.error(("mode",), f"A practice sheet holds its own key, so it cannot be shared. {cure}")
         issuer = Issuer(folder)
         issuer.settle(may_issue=True, reissue=[reissue] if isinstance(reissue, str) else reissue)
         # Sheets that are already there in another format must not keep an outdated wording.
         formats += [name for name in FORMATS if name not in formats and any(folder.path.glob(f"solutions/*.{name}"))]
-        return _Press(folder, issuer, formats).run(shared, progress)
+        return _Press(folder, issuer, formats).run(shared, with_shared, progress)
 
 
 class _Press:
@@ -76,9 +77,9 @@ class _Press:
         )
         self.done = Generated(folder.path)
 
-    def run(self, shared: bool, progress: bool) -> Generated:
+    def run(self, shared: bool, with_shared: bool, progress: bool) -> Generated:
         folder, tables, current = self.folder, self.folder.book.issued, self.issuer.current
-        if shared or (folder.path / "sheets" / "exam.ipynb").exists():
+        if with_shared:
             self._shared_sheet()
         to_print = []
         for student in tqdm(folder.roster, "Writing", unit="student", leave=False, disable=None if progress else True):
