@@ -1,7 +1,7 @@
 """`grader check`: run a saved notebook as the grader would, and say what the grader will see."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -42,11 +42,10 @@ def check(notebook: str | PathLike[str]) -> Checked:
         raise GraderError(f"{path}: the setup cell is missing or damaged. Copy it back from your original sheet.")
     code, limits, say = [cell for cell in cells if cell.is_code], sheet["limits"], sheet["messages"]["check"]
     launch = partial(plain.launch, needed_by(cell.source for cell in code))
-    run, _ = run_notebook(launch, Job(code, sheet, limits["cell_seconds"], limits["memory_mb"]))
+    job = Job(code, sheet, limits["cell_seconds"], limits["memory_mb"])
+    run, _ = run_notebook(launch, job)
     if run.compiled and _disagreements(summary, run):
-        run, _ = run_notebook(
-            launch, Job(code, sheet, limits["cell_seconds"], limits["memory_mb"], compile_loops=False)
-        )
+        run, _ = run_notebook(launch, replace(job, compile_loops=False))
     if run.error:
         return Checked(False, {}, say["broken"].format(error=run.error))
     states, table = self_check(sheet, run.answers)

@@ -45,10 +45,9 @@ class Runs:
         """The id and the run of each student's work."""
         compile_loops = self.options.compile and not as_written
         found = {student: self._stored(work, compile_loops) for student, work in works.items()}
-        wanted = {self._id(works[student], compile_loops): works[student] for student in works if not found[student]}
-        if wanted:
-            self._make(wanted, compile_loops)
-        ids = {student: self._id(work, compile_loops) for student, work in works.items()}
+        ids = {student: self._id(work, compile_loops) for student, work in works.items() if not found[student]}
+        if ids:
+            self._make({id_: works[student] for student, id_ in ids.items()}, compile_loops)
         return {student: found[student] or (ids[student], self.made[ids[student]]) for student in works}
 
     def _id(self, work: Work, compile_loops: bool) -> str:
@@ -77,9 +76,7 @@ class Runs:
 
             results = run_on_cluster(jobs, modules, options.sandbox, options.cluster)
         else:
-            sandbox.require_forking()
-            if options.sandbox:
-                sandbox.require_support()
+            sandbox.require_support(options.sandbox)
             from grader.runner.pool import run_locally
 
             results = run_locally(jobs, modules, options.sandbox, options.jobs or _cores())

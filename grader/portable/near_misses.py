@@ -77,15 +77,20 @@ def _slopes(key: Key, settings: Settings) -> Array:
     )
 
 
+def rounds_to(exact: float, value: float, places: int) -> bool:
+    """Allows for `value` having passed through float32."""
+    return math.isclose(value, round(exact, places), rel_tol=1e-7)
+
+
 def _is_rounding_of(value: float, exact: float) -> bool:
-    return any(math.isclose(value, round(exact, places), rel_tol=1e-7) for places in range(1, 8))
+    return any(rounds_to(exact, value, places) for places in range(1, 8))
 
 
 def _is_rounded(values: Point, reference: Point, key: Key, settings: Settings) -> bool:
     def fits(name: str, allowed: float) -> bool:
         value, error = values[name], abs(values[name] - reference[name])
         return error <= allowed or any(
-            math.isclose(value, round(value, places), rel_tol=1e-7)
+            rounds_to(value, value, places)
             and 10.0**-places <= _COARSEST_ROUNDING * key.se[name]
             and error <= 10.0**-places / 2 + allowed
             for places in range(1, 6)

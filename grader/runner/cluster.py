@@ -61,9 +61,7 @@ def _run_on_worker(job: Job, modules: set[str], confined: bool) -> Result:
     key = frozenset(modules), confined
     with _lock:
         if key not in _pools:
-            sandbox.require_forking()
-            if confined:
-                sandbox.require_support()
+            sandbox.require_support(confined)
             _pools[key] = Pool(modules, confined)
         pool = _pools[key]
     result = pool.run(job)

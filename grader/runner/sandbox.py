@@ -37,12 +37,11 @@ def require_hidden(paths: Iterable[Path]) -> None:
             raise GraderError(f"{path} lies inside {inside}, which student code may read. Move it elsewhere.")
 
 
-def require_forking() -> None:
+def require_support(confined: bool) -> None:
     if sys.platform == "win32":
         raise GraderError("Grading does not run on Windows itself. Install WSL 2 (`wsl --install`) and grade there.")
-
-
-def require_support() -> None:
+    if not confined:
+        return
     try:
         import nono_py
 

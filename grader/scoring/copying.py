@@ -8,6 +8,7 @@ import numpy as np
 
 from grader.model.grades import Flag, QuestionGrade, StudentGrade
 from grader.portable.compare import GIVEN_AWAY
+from grader.portable.near_misses import rounds_to
 
 _SAME = 5.5e-5  # to four decimals, with room for float32
 _TELLING = 0.02  # a match that is likelier than this is no evidence
@@ -51,9 +52,7 @@ def _matches(
 
 
 def _precision(value: float) -> float:
-    return next(
-        (10.0**-places for places in range(4) if math.isclose(value, round(value, places), rel_tol=1e-7)), 2 * _SAME
-    )
+    return next((10.0**-places for places in range(4) if rounds_to(value, value, places)), 2 * _SAME)
 
 
 def _fits_own_data(grade: QuestionGrade) -> bool:
