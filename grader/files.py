@@ -9,9 +9,11 @@ from importlib.metadata import distribution
 from importlib.util import find_spec
 from pathlib import Path
 
+AnyPath = str | os.PathLike[str]
+
 
 def packaged(name: str) -> Path:
-    """The folder of `problems`, `templates` or `submissions`, in a checkout or in a wheel."""
+    """The folder of `builtin_problems`, `templates` or `submissions`, in a checkout or in a wheel."""
     spec = find_spec(f"grader.{name}")
     assert spec and spec.origin
     return Path(spec.origin).parent

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from support import ROOT, TF, Course, code, execute
 
-from grader.api.demo import DEMO_SEED
+from grader.commands.demo import DEMO_SEED
 
 LOAD = {"q1": "x", "q2": "x", "q3": "x, y", "q4": "x, y"}
 CLOSED = {

@@ -122,8 +122,8 @@ def test_the_whole_bank_renders_and_its_solutions_run(tmp_path, language):
 
 
 def test_every_mistake_has_a_hint_in_every_language():
-    from grader.config.wording import Wording
     from grader.portable import kinds
+    from grader.wording import Wording
 
     names = {name for problem in BANK.values() for name in problem.outline().mistakes}
     names |= {name for kind in kinds.names() for name in kinds.named(kind).MISTAKES}

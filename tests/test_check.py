@@ -62,7 +62,7 @@ def test_check_generate_and_fit_use_nothing_posix_only(course):
     course.write("x.csv", "x\n1\n2\n")
     course.write("mine.ipynb", json.dumps(course.notebook("s001", Q1, Q2)))
     script = (
-        "import os, sys, grader\nsys.modules.update(dict.fromkeys(['nono_py', 'pyseccomp', 'grader.runner.pool']))\n"
+        "import os, sys, grader\nsys.modules.update(dict.fromkeys(['nono_py', 'pyseccomp', 'grader.runner.trusted.pool']))\n"
         "del os.fork, os.killpg\ngrader.generate('.')\ngrader.fit('normal', 'x.csv')\nassert grader.check('mine.ipynb').passed"
     )
     subprocess.run([sys.executable, "-c", script], cwd=course.path, check=True)

@@ -49,7 +49,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path):
 
 
 def test_a_job_holds_no_key_name_or_secret(course, monkeypatch):
-    from grader.runner import pool
+    from grader.runner.trusted import pool
 
     sent, as_usual = [], pool.Pool.run
     monkeypatch.setattr(pool.Pool, "run", lambda self, job: sent.append(repr(job)) or as_usual(self, job))

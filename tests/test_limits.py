@@ -158,7 +158,8 @@ def test_our_own_failure_is_an_error_and_is_not_remembered(course):
 
 def warm_process(grading):
     return next(
-        (child for child in psutil.Process(grading.pid).children() if "grader.runner.warm" in child.cmdline()), None
+        (child for child in psutil.Process(grading.pid).children() if "grader.runner.child.warm" in child.cmdline()),
+        None,
     )
 
 

@@ -15,10 +15,10 @@ def runs(course):
     from grader.gradebook.book import open_gradebook
 
     def collect(compile_loops):
-        scripts = grader.grade(course.path, compile=compile_loops).scripts
+        works = grader.grade(course.path, compile=compile_loops).works
         with open_gradebook(course / "private") as book:
-            used = {student: book.returned.run(script.run_id).compiled for student, script in scripts.items()}
-        return {student: (used[student], json.loads(course.feedback(student, "ipynb"))["cells"]) for student in scripts}
+            used = {student: book.returned.run(script.run_id).compiled for student, script in works.items()}
+        return {student: (used[student], json.loads(course.feedback(student, "ipynb"))["cells"]) for student in works}
 
     compiled = collect(True)
     course.write("exam.toml", "[limits]\ncell_seconds = 299\n" + SMALL)  # so that every notebook runs again

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from grader.api.check import Checked
-    from grader.api.export import Exported
-    from grader.api.generate import Generated
+    from grader.commands.check import Checked
+    from grader.commands.export import Exported
+    from grader.issuing.sheet_writer import Generated
     from grader.model.problem import Problem
-    from grader.review.server import ReviewServer
-    from grader.scoring.marked import Marked
+    from grader.scoring.graded import GradedClass
     from grader.solver.fits import Fit
+    from grader.web.server import ReviewServer
 
 _MOST_LINES = 12
 
@@ -37,7 +37,9 @@ def generate(done: Generated) -> None:
     for path in done.extras:
         print(f"Also wrote {path}")
     if done.changed:
-        names = ", ".join(path.name for path in done.changed[:3]) + ", ..." * (len(done.changed) > 3)
+        names = ", ".join(path.name for path in done.changed[:3])
+        if len(done.changed) > 3:
+            names += ", ..."
         print(f"Changed {_count(len(done.changed), 'sheet')} ({names}). Copies already handed out stay valid.")
 
 
@@ -51,29 +53,29 @@ def fit_json(result: Fit) -> None:
     print(json.dumps(vars(result), indent=1))
 
 
-def grade(marked: Marked) -> int:
-    grades, folder = marked.grades, marked.exam.folder
+def grade(graded: GradedClass) -> int:
+    grades, folder = graded.grades, graded.exam.folder
     students = grades.students
     statuses = ", ".join(f"{count} {status}" for status, count in Counter(s.status for s in students).most_common())
-    print(f"{_count(len(students), 'student')}: {statuses}. Ran {_count(marked.ran, 'notebook')}.")
+    print(f"{_count(len(students), 'student')}: {statuses}. Ran {_count(graded.ran, 'notebook')}.")
     if totals := [student.total for student in students if student.total is not None]:
         print(f"Mean {sum(totals) / len(totals):.1f} of {students[0].max:g}, from {min(totals):g} to {max(totals):g}.")
     _list("Not graded", [f"{s.id}: {s.file}: {s.cause}" for s in students if s.cause])
     _list(
         "Unmatched",
         [
-            f"{entry.file}: {entry.why}" + f" (perhaps {', '.join(entry.likely)})" * bool(entry.likely)
+            f"{entry.file}: {entry.why}" + (f" (perhaps {', '.join(entry.likely)})" if entry.likely else "")
             for entry in grades.unmatched
         ],
     )
-    _list("No longer there, so no longer counted", marked.removed)
+    _list("No longer there, so no longer counted", graded.removed)
     _list(
         "Not installed here; install what is no typo, and grade again",
         [f"{package}, imported by {_count(count, 'student')}" for package, count in grades.missing_packages.items()],
     )
     flags = Counter(flag.kind for student in students for flag in student.flags if not flag.seen)
     waiting = sum(student.status == "graded" and student.total is None for student in students)
-    needs = [f"{_count(waiting, 'total')} waiting for a mark"] * bool(waiting)
+    needs = [f"{_count(waiting, 'total')} waiting for a mark"] if waiting else []
     needs += [f"{count} flagged {kind}" for kind, count in flags.most_common()]
     print(f"Results are in {folder / 'results'}")
     if needs or grades.unmatched:
@@ -81,7 +83,7 @@ def grade(marked: Marked) -> int:
     return int(any(student.status == "error" for student in students))
 
 
-def demo(marked: Marked) -> int:
+def demo(graded: GradedClass) -> int:
     _table(
         [
             student.id,
@@ -89,10 +91,10 @@ def demo(marked: Marked) -> int:
             student.status if student.status != "graded" else "held" if student.total is None else f"{student.total:g}",
             ", ".join(f"{id_} {grade.reason}" for id_, grade in student.questions.items() if grade.reason),
         ]
-        for student in marked.grades.students
+        for student in graded.grades.students
     )
     print()
-    code, folder = grade(marked), marked.exam.folder
+    code, folder = grade(graded), graded.exam.folder
     print("\nOpen these in a browser:")
     places = {"sheets/s001.html": "a sheet", "solutions/SOLUTION-s001.html": "its solution"}
     places |= {"results/feedback/s006.html": "feedback on named mistakes", "results/report.html": "the class report"}
@@ -132,12 +134,14 @@ def practice(path: Path) -> None:
 
 
 def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def _list(heading: str, lines: list[str], most: int | None = _MOST_LINES) -> None:
     if lines:
-        shown = lines[:most] + [f"and {len(lines) - (most or 0)} more"] * bool(most and len(lines) > most)
+        shown = lines[:most]
+        if len(shown) < len(lines):
+            shown.append(f"and {len(lines) - len(shown)} more")
         # Students choose some of this text, and a terminal obeys control characters.
         print(f"{heading}:", *("".join(filter(str.isprintable, line)) for line in shown), sep="\n  ")
 

@@ -24,7 +24,7 @@ _CURES = {
 
 
 @dataclass(frozen=True)
-class Exam:
+class ExamConfig:
     folder: Path
     text: str
     settings: ExamFile
@@ -41,16 +41,16 @@ class Exam:
         return self.error(("question", index, *filter(None, key.split("."))), message)
 
 
-def read_exam(folder: Path) -> Exam:
+def read_exam(folder: Path) -> ExamConfig:
     if not (folder / "exam.toml").is_file():
         raise GraderError(f"{folder / 'exam.toml'}: there is no such file. Make an exam with `grader init {folder}`.")
     return parse_exam(folder, read_text(folder / "exam.toml"))
 
 
-def parse_exam(folder: Path, text: str) -> Exam:
+def parse_exam(folder: Path, text: str) -> ExamConfig:
     text = re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
     try:
-        exam = Exam(folder, text, ExamFile.model_validate(tomllib.loads(text)))
+        exam = ExamConfig(folder, text, ExamFile.model_validate(tomllib.loads(text)))
     except tomllib.TOMLDecodeError as error:
         cure = 'Write each line as key = value, once, with text in straight "quotes" and a point in decimals.'
         raise GraderError(f"{folder / 'exam.toml'}: {error}. {cure}") from None

@@ -20,12 +20,14 @@ _TRUTH_VALUES = {"true": "1", "false": "0"}
 
 def read_sample(path: Path, supports: dict[str, Support], regression: bool) -> Data:
     """In a regression, the first column stands for every column of the file that has no other role."""
-    named = list(supports)[regression:]
+    named = list(supports)[1:] if regression else list(supports)
 
     def is_header(cells: list[str]) -> bool:
         return {fold(name) for name in named} <= set(map(fold, cells))
 
-    wanted = f"the column{'s' * (len(supports) > 1)} {', '.join(named)}{' and each predictor' * regression}"
+    wanted = f"the {'columns' if len(supports) > 1 else 'column'} {', '.join(named)}"
+    if regression:
+        wanted += " and each predictor"
     table = read_table(path, is_header, wanted)
     header, body = [fold(cell) for cell in table.header], table.body()
     if not body:

@@ -4,8 +4,8 @@ import sqlite3
 from dataclasses import dataclass
 from datetime import datetime
 
-from grader.model.codec import dump, load
-from grader.model.grades import Decision, Decisions
+from grader.records.codec import dump, load
+from grader.records.grades import Decision, Decisions
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import sqlite3
 
 import numpy as np
 
-from grader.model.codec import dump, load
-from grader.model.issue import Hand, Revision
-from grader.portable.marking import Key
+from grader.portable.keys import Key
+from grader.records.codec import dump, load
+from grader.records.issue import Revision, Sample
 
 _ONE = "question = ? AND revision = ? AND student = ?"
 
@@ -49,18 +49,18 @@ class IssuedTables:
         query = "SELECT student, stamp FROM keys WHERE question = ? AND revision = ?"
         return dict(self.db.execute(query, (revision.task.id, revision.number)))
 
-    def hand(self, revision: Revision, student: str) -> Hand:
+    def sample(self, revision: Revision, student: str) -> Sample:
         query = f"SELECT attempt, truth, shapes, data FROM hands WHERE {_ONE}"
         attempt, truth, shapes, blob = self.db.execute(query, (revision.task.id, revision.number, student)).fetchone()
         values, data = np.frombuffer(blob, "<f8"), {}
         for name, shape in json.loads(shapes).items():
             data[name], values = values[: math.prod(shape)].reshape(shape), values[math.prod(shape) :]
-        return Hand(attempt, json.loads(truth), data)
+        return Sample(attempt, json.loads(truth), data)
 
-    def save_hand(self, revision: Revision, student: str, hand: Hand) -> None:
-        shapes = json.dumps({name: column.shape for name, column in hand.data.items()})
-        blob = b"".join(column.astype("<f8").tobytes() for column in hand.data.values())
-        row = (revision.task.id, revision.number, student, hand.attempt, json.dumps(hand.truth), shapes, blob)
+    def save_sample(self, revision: Revision, student: str, sample: Sample) -> None:
+        shapes = json.dumps({name: column.shape for name, column in sample.data.items()})
+        blob = b"".join(column.astype("<f8").tobytes() for column in sample.data.values())
+        row = (revision.task.id, revision.number, student, sample.attempt, json.dumps(sample.truth), shapes, blob)
         self.db.execute("INSERT INTO hands VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
     def key(self, revision: Revision, student: str) -> Key:

@@ -2,9 +2,9 @@
 
 import sqlite3
 
-from grader.model.codec import dump, load
-from grader.model.run import Outputs, Run
-from grader.model.submission import Attempt, Cell, Summary, Upload
+from grader.records.codec import dump, load
+from grader.records.run import Outputs, Run
+from grader.records.submission import Attempt, Cell, Summary, Upload
 
 
 class ReturnedTables:

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 from grader.intake.directory import identity
 from grader.intake.owners import Ownership, Sheets
-from grader.model.grades import Decisions, Flag
-from grader.model.submission import Attempt, Claim
+from grader.records.grades import Decisions, Flag
+from grader.records.submission import Attempt, Claim
 
 
 def claim_for(student: str, ownership: Ownership, sheets: Sheets, decisions: Decisions) -> Claim:
@@ -65,7 +65,7 @@ def _choose(claim: Claim, sheets: Sheets) -> None:
 def _check_sheet(claim: Claim, chosen: Attempt, sheets: Sheets, accepted: bool) -> None:
     student, made_for = claim.data_of, sheets.students(chosen)
     claim.sheet_of = [other for other in made_for if other != student]
-    editions = {mark.edition for mark in chosen.summary.marks}
+    editions = {watermark.edition for watermark in chosen.summary.marks}
     claim.edition = editions.pop() if len(editions) == 1 and not sheets.is_foreign(chosen) else None
     if claim.sheet_of:
         claim.data_of = claim.sheet_of[0] if accepted else student

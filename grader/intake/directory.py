@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 from grader.config.roster import Student
 from grader.config.text import fold
-from grader.model.submission import Upload
+from grader.records.submission import Upload
 
 Identity = tuple[str, str]  # an LMS, and its own id for a person
 

@@ -8,9 +8,9 @@ from contextlib import suppress
 from typing import Any
 
 from grader.intake.walk import Refused
-from grader.model.issue import SETUP_NAME, SHEET_FORMAT, find_marks
-from grader.model.submission import Cell, Summary
 from grader.portable import receipts
+from grader.records.issue import SETUP_NAME, SHEET_FORMAT, find_watermarks
+from grader.records.submission import Cell, Summary
 
 MAX_CELLS = 5_000
 MAX_CODE = 10 * 2**20
@@ -21,7 +21,7 @@ _MAX_SEARCHED_OUTPUT = 200_000  # at each end of one cell's output
 _SIGNATURES = {
     b"%PDF": "a PDF",
     b"PK\x03\x04": "a zip or an Office document",
-    b"<": "a web page",
+    b"<": "a web page (HTML)",
     b"\x89PNG": "a picture",
     b"\xff\xd8\xff": "a picture",
 }
@@ -35,8 +35,8 @@ _FILLED_IN = re.compile(r"""exam\.answer\(\s{0,99}["']([\w-]{1,40})["'](?![^\n]{
 def read_notebook(content: bytes) -> tuple[Summary, list[Cell]]:
     saved = _saved_cells(content)
     sources = [_source(cell) for cell in saved]
-    marks = list(dict.fromkeys(mark for source in sources for mark in find_marks(source)))[:20]
-    if any(mark.format > SHEET_FORMAT for mark in marks):
+    marks = list(dict.fromkeys(watermark for source in sources for watermark in find_watermarks(source)))[:20]
+    if any(watermark.format > SHEET_FORMAT for watermark in marks):
         raise Refused("its sheet was made by a newer mle-grader. Upgrade to read it")
     room = min(_MAX_MARKDOWN, 100 * _MAX_MARKDOWN // max(len(saved), 1))
     cells = [
@@ -81,7 +81,7 @@ def _saved_cells(content: bytes) -> list[dict[str, Any]]:
         raise Refused("the file is empty")
     for signature, what in _SIGNATURES.items():
         if start.startswith(signature):
-            raise Refused(f"it is {what}{' (HTML)' * (signature == b'<')}, not a notebook")
+            raise Refused(f"it is {what}, not a notebook")
     # Each of these becomes a Python object, many times its size.
     if len(content) > 2**22 and content.count(b",") > 4_000_000:
         raise Refused("it holds over 4 million lines or values, which is past the limit")

@@ -5,8 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from grader.intake.directory import Directory, Identity, identity
-from grader.model.grades import Decisions, Unmatched
-from grader.model.submission import Attempt, Upload
+from grader.records.grades import Decisions, Unmatched
+from grader.records.submission import Attempt, Upload
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Sheets:
     shared: str  # the token of the notebook that the whole class shares
 
     def students(self, attempt: Attempt) -> list[str]:
-        found = [self.tokens[mark.token] for mark in attempt.summary.marks if mark.token in self.tokens]
+        found = [self.tokens[watermark.token] for watermark in attempt.summary.marks if watermark.token in self.tokens]
         typed = unicodedata.normalize("NFKC", attempt.summary.typed_id or "").casefold()
         if not found and not self.is_foreign(attempt) and typed in self.directory.ids:
             return [self.directory.ids[typed]]
@@ -27,7 +27,9 @@ class Sheets:
     def is_foreign(self, attempt: Attempt) -> bool:
         """Made from a sheet of another exam, or of someone who has left the roster."""
         marks = attempt.summary.marks
-        return bool(marks) and not any(mark.token in self.tokens or mark.token == self.shared for mark in marks)
+        return bool(marks) and not any(
+            watermark.token in self.tokens or watermark.token == self.shared for watermark in marks
+        )
 
 
 @dataclass(frozen=True)

@@ -5,20 +5,20 @@ import math
 import re
 from dataclasses import replace
 
-from grader.config.exam import Exam
+from grader.config.exam import ExamConfig
 from grader.config.sample import read_sample
 from grader.config.schema import Asked, Question
 from grader.errors import suggest
 from grader.model.problem import SUPPORTS, Outline
 from grader.portable import kinds
 from grader.portable.capture import BOUNDS
-from grader.portable.marking import Task
+from grader.portable.keys import Task
 from grader.portable.records import Data, Point
 
 _DATA_KEYS = ("problem", "n", "predictors", "start", "truth", "known", "data")
 
 
-def kind_of(exam: Exam, question: Question) -> kinds.Kind:
+def kind_of(exam: ExamConfig, question: Question) -> kinds.Kind:
     if question.ask not in kinds.names():
         raise exam.question_error(question, "ask", f"Unknown kind. {suggest(question.ask, kinds.names())}")
     kind = kinds.named(question.ask)
@@ -27,14 +27,14 @@ def kind_of(exam: Exam, question: Question) -> kinds.Kind:
     return kind
 
 
-def fixed_sample(exam: Exam, question: Question, outline: Outline) -> Data | None:
+def fixed_sample(exam: ExamConfig, question: Question, outline: Outline) -> Data | None:
     if question.data is None:
         return None
     supports = {name: SUPPORTS[support] for name, support in outline.columns.items()}
     return read_sample(exam.folder / question.data, supports, regression=bool(outline.linear))
 
 
-def resolve(exam: Exam, question: Question, outline: Outline | None) -> Task:
+def resolve(exam: ExamConfig, question: Question, outline: Outline | None) -> Task:
     kind, given = kind_of(exam, question), question.model_fields_set
 
     def refuse(key: str, message: str) -> Exception:
@@ -83,7 +83,7 @@ def changes(issued: Task, now: Task) -> list[str]:
     return [key for key in now.asked if issued.asked[key] != now.asked[key]] or ["start"]
 
 
-def _with_problem(exam: Exam, question: Question, outline: Outline, task: Task) -> Task:
+def _with_problem(exam: ExamConfig, question: Question, outline: Outline, task: Task) -> Task:
     def refuse(key: str, message: str) -> Exception:
         return exam.question_error(question, key, message)
 
@@ -125,7 +125,7 @@ def _with_problem(exam: Exam, question: Question, outline: Outline, task: Task) 
     )
 
 
-def _parameter_defaults(exam: Exam, question: Question, outline: Outline, sample: Data | None) -> dict[str, str]:
+def _parameter_defaults(exam: ExamConfig, question: Question, outline: Outline, sample: Data | None) -> dict[str, str]:
     """Each parameter, and the one of the problem whose defaults it takes. They differ only for added slopes."""
     coefficients = [name for name in outline.domains if re.fullmatch(rf"{outline.linear}\d+", name)]
     count = question.predictors or len(coefficients) - 1

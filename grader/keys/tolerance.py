@@ -2,16 +2,16 @@
 
 from decimal import ROUND_CEILING, Decimal
 
-from grader.config.exam import Exam
+from grader.config.exam import ExamConfig
 from grader.config.schema import Question
-from grader.model.issue import Calibration
 from grader.portable import kinds
-from grader.portable.marking import Settings, Task
+from grader.portable.keys import Settings, Task
+from grader.records.issue import Calibration
 
 DEFAULT_TOLERANCE = 0.1  # standard errors
 
 
-def settings_for(exam: Exam, question: Question, task: Task, calibration: Calibration) -> Settings:
+def settings_for(exam: ExamConfig, question: Question, task: Task, calibration: Calibration) -> Settings:
     kind, tolerance = kinds.named(task.ask), question.tolerance
     of_estimates = {name: round_up((tolerance.se or DEFAULT_TOLERANCE) * se) for name, se in calibration.se.items()}
     atol, rtol = kind.tolerances(task, of_estimates)

@@ -6,7 +6,7 @@ from datetime import datetime
 from grader.config.roster import Student
 from grader.config.tables import Table
 from grader.lms.interface import Column, Notes, Parts, plain_name
-from grader.model.submission import Upload
+from grader.records.submission import Upload
 
 NAME = "Blackboard"
 ADVICE = "Upload the grade file under Work Offline. Blackboard has no known bulk upload for the feedback files."

@@ -7,7 +7,7 @@ from datetime import datetime
 from grader.config.roster import Student
 from grader.config.tables import Table
 from grader.lms.interface import Column, Notes, Parts
-from grader.model.submission import Upload
+from grader.records.submission import Upload
 
 NAME = "Brightspace"
 ADVICE = "Import the grade file under Grades, and the zip with the assignment's Add Feedback Files."

@@ -4,7 +4,7 @@ from pathlib import PurePosixPath
 
 from grader.lms import DOWNLOADS
 from grader.lms.interface import Notes, Parts
-from grader.model.submission import Upload
+from grader.records.submission import Upload
 
 
 def sender(parts: Parts, notes: Notes, roster_ids: dict[str, str]) -> Upload | None:

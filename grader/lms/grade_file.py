@@ -12,7 +12,7 @@ from grader.config.text import fold, read_bytes
 from grader.errors import GraderError
 from grader.lms import GRADE_FILES
 from grader.lms.interface import Column, GradeFiles
-from grader.model.submission import Enrolment
+from grader.records.submission import Enrolment
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from grader.lms.interface import Notes, Parts
-from grader.model.submission import Upload
+from grader.records.submission import Upload
 
 NAME = "Gradescope"
 

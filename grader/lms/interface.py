@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from grader.config.roster import Student
 from grader.config.tables import Table
-from grader.model.submission import Upload
+from grader.records.submission import Upload
 
 Parts = tuple[str, ...]
 

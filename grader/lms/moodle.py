@@ -8,7 +8,7 @@ from grader.config.roster import Student
 from grader.config.tables import Table
 from grader.config.text import fold
 from grader.lms.interface import Column, Notes, Parts, plain_name
-from grader.model.submission import Upload
+from grader.records.submission import Upload
 
 NAME = "Moodle"
 ADVICE = "Upload the grading worksheet first and the feedback zip second. Then check that zeros were taken."

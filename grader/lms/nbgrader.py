@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from grader.lms.interface import Notes, Parts
-from grader.model.submission import Upload
+from grader.records.submission import Upload
 
 NAME = "nbgrader"
 

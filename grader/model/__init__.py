@@ -1,1 +1,1 @@
-"""Problems, and the small records that the stages pass to each other."""
+"""Statistical models: what an author writes, and where problems are found."""

@@ -15,7 +15,7 @@ from grader.model.problem import Problem
 
 class Bank:
     def __init__(self, exam_folder: Path | None = None) -> None:
-        folders = [packaged("problems"), *([exam_folder / "problems"] if exam_folder else [])]
+        folders = [packaged("builtin_problems"), *([exam_folder / "problems"] if exam_folder else [])]
         self.paths = {path.stem: path for folder in folders for path in sorted(folder.glob("[!_.]*.py"))}
 
     def path(self, name: str) -> Path:

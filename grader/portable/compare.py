@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from .marking import Judgement, Key, Settings
+from .keys import Judgement, Key, Settings
 from .records import Point
 
 DEFAULT_CREDIT = {"stopped_early": 0.7, "not_settled": 0.7, "rounded": 0.9, "n_minus_1": 1.0}

@@ -5,7 +5,7 @@ from typing import Any
 
 from . import kinds
 from .capture import vet
-from .marking import Judgement, Key, Settings
+from .keys import Judgement, Key, Settings
 from .records import Answer, Field
 
 

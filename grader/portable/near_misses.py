@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .marking import Key, Settings
+from .keys import Key, Settings
 from .records import Array, Mask, Point
 
 MAX_REACH = 0.25

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
-Data = dict[str, Array]
+Data = dict[str, NDArray[Any]]  # a sampler may give booleans or counts; they are stored as float64
 Point = dict[str, float]
 
 

@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 
 from grader.config.roster import Student
-from grader.model.issue import PREVIEW_MARK, find_marks
-from grader.model.run import Failure, Output, Outputs
-from grader.model.submission import Cell
-from grader.scoring.marked import RanCell
+from grader.records.issue import PREVIEW_MARK, find_watermarks
+from grader.records.run import Failure, Output, Outputs
+from grader.records.submission import Cell
+from grader.scoring.graded import RanCell
 from grader.sheets.markdown import as_text
 
 
@@ -22,7 +22,7 @@ def as_it_ran(cells: list[Cell], outputs: Outputs, failures: list[Failure], othe
 
     failed, shown = {failure.cell: failure for failure in failures}, []
     for cell in cells:
-        is_sheets_own = not cell.is_code and (PREVIEW_MARK in cell.source or find_marks(cell.source))
+        is_sheets_own = not cell.is_code and (PREVIEW_MARK in cell.source or find_watermarks(cell.source))
         if is_sheets_own or not cell.source.strip():
             continue
         output, failure = outputs.get(cell.number, Output()), failed.get(cell.number)

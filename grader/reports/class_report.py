@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from grader.config.wording import Wording
-from grader.model.grades import Grades, StudentGrade
+from grader.records.grades import Grades, StudentGrade
 from grader.sheets import plots
+from grader.wording import Wording
 
 
 def class_report(wording: Wording, grades: Grades) -> str:

@@ -3,25 +3,25 @@
 import re
 from typing import Any
 
-from grader.config.wording import Wording
-from grader.model.grades import QuestionGrade
-from grader.scoring.marked import RanCell, Script
+from grader.records.grades import QuestionGrade
+from grader.scoring.graded import GradedWork, RanCell
 from grader.sheets import plots
 from grader.sheets.ipynb import code_cell, markdown_cell, notebook
 from grader.sheets.markdown import as_text, to_html
+from grader.wording import Wording
 
 # What would make a notebook viewer fetch, link or render: tags, pictures, links and MathJax's own commands for them.
 _ACTIVE = re.compile(r"<(?=\S)|!(?=\[)|\](?=[(:])|\\(?=href|url|require|style|class|cssId|unicode)")
 
 
-def feedback(wording: Wording, title: str, script: Script, cells: list[RanCell]) -> dict[str, str]:
+def feedback(wording: Wording, title: str, work: GradedWork, cells: list[RanCell]) -> dict[str, str]:
     """By file suffix."""
-    grade, hints = script.grade, wording.messages["hints"]
+    grade, hints = work.grade, wording.messages["hints"]
     questions: list[dict[str, Any]] = [
         {"id": id_, "grade": marked, "hint": marked.cure or hints.get(marked.reason, ""), "rows": _rows(marked)}
         | {
-            "pictures": plots.peaks(wording, marked.reference, script.se[id_], marked.answer)
-            if script.se.get(id_) and marked.reference
+            "pictures": plots.peaks(wording, marked.reference, work.se[id_], marked.answer)
+            if work.se.get(id_) and marked.reference
             else []
         }
         for id_, marked in grade.questions.items()
@@ -65,9 +65,9 @@ def _svg(picture: str) -> dict[str, Any]:
 def _cell(wording: Wording, ran: RanCell) -> dict[str, Any]:
     if not ran.cell.is_code:
         return markdown_cell(_ACTIVE.sub(lambda found: found[0] + " ", ran.cell.source))
-    outputs: list[dict[str, Any]] = [{"output_type": "stream", "name": "stdout", "text": ran.output.text}] * bool(
-        ran.output.text
-    )
+    outputs: list[dict[str, Any]] = []
+    if ran.output.text:
+        outputs.append({"output_type": "stream", "name": "stdout", "text": ran.output.text})
     outputs += [
         {"output_type": "display_data", "metadata": {}, "data": {"image/png": png}} for png in ran.output.images
     ]

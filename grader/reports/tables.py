@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from grader.files import spreadsheet, write
-from grader.model.codec import dump
-from grader.model.grades import Grades
+from grader.records.codec import dump
+from grader.records.grades import Grades
 
 
 def write_tables(folder: Path, grades: Grades) -> None:

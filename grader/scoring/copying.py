@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from grader.model.grades import Flag, QuestionGrade, StudentGrade
 from grader.portable.compare import GIVEN_AWAY
 from grader.portable.near_misses import rounds_to
+from grader.records.grades import Flag, QuestionGrade, StudentGrade
 
 _SAME = 5.5e-5  # to four decimals, with room for float32
 _TELLING = 0.02  # a match that is likelier than this is no evidence

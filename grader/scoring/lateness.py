@@ -4,8 +4,8 @@ import math
 from datetime import timedelta
 
 from grader.config.schema import Late
-from grader.model.grades import Flag
-from grader.model.submission import Claim
+from grader.records.grades import Flag
+from grader.records.submission import Claim
 
 
 def lateness(student: str, claim: Claim, late: Late | None) -> tuple[float, list[Flag]]:

@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from grader.config.schema import Question
-from grader.model.grades import Flag, QuestionGrade
-from grader.model.run import Run
-from grader.model.submission import Summary
 from grader.portable.capture import cure, vet
 from grader.portable.judge import judge
-from grader.portable.marking import Judgement, Key, Settings, Task
+from grader.portable.keys import Judgement, Key, Settings, Task
 from grader.portable.records import Answer, Field
 from grader.portable.table import show
+from grader.records.grades import Flag, QuestionGrade
+from grader.records.run import Run
+from grader.records.submission import Summary
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Scheme:
         return judge(self.task.ask, self.fields, answer, key, self.settings)
 
 
-def grade_question(scheme: Scheme, key: Key, run: Run, summary: Summary) -> tuple[QuestionGrade, list[Flag]]:
+def score_question(scheme: Scheme, key: Key, run: Run, summary: Summary) -> tuple[QuestionGrade, list[Flag]]:
     question = scheme.question
     answer = run.answers.get(question.id, Answer())
     judgement = scheme.judge(answer, key)

@@ -4,17 +4,17 @@ from dataclasses import replace
 
 from grader.config.roster import Student
 from grader.config.schema import Late
-from grader.model.grades import Decisions, Flag, QuestionGrade, StudentGrade
-from grader.model.run import Run
-from grader.model.submission import Claim
-from grader.portable.marking import Key
+from grader.portable.keys import Key
+from grader.records.grades import Decisions, Flag, QuestionGrade, StudentGrade
+from grader.records.run import Run
+from grader.records.submission import Claim
 from grader.scoring.lateness import lateness
-from grader.scoring.question import Scheme, apply_mark, grade_question
+from grader.scoring.question import Scheme, apply_mark, score_question
 
 Keyed = list[tuple[Scheme, Key]]
 
 
-def grade_student(
+def score_student(
     student: Student, claim: Claim, run: Run | None, keyed: Keyed, late: Late | None, decisions: Decisions
 ) -> StudentGrade:
     status, cause = _status(claim, run)
@@ -24,7 +24,7 @@ def grade_student(
     for scheme, key in keyed:
         id_ = scheme.question.id
         if run and claim.chosen and not run.error:
-            marked, flags = grade_question(scheme, key, run, claim.chosen.summary)
+            marked, flags = score_question(scheme, key, run, claim.chosen.summary)
         elif status == "graded":
             marked, flags = QuestionGrade(None, scheme.points, "manual", "several_files"), []
         else:

@@ -3,20 +3,20 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from grader.config.exam import Exam
+from grader.config.exam import ExamConfig
 from grader.config.roster import Student
-from grader.config.wording import Wording, number
-from grader.keys.paper import describe, paper
-from grader.model.issue import PREVIEW_MARK, Mark, Recipe
+from grader.keys.sheet_data import describe, paper
 from grader.model.problem import Problem
 from grader.model.source import standalone
 from grader.portable import kinds
-from grader.portable.marking import Key, Settings, Task
+from grader.portable.keys import Key, Settings, Task
 from grader.portable.records import Data
+from grader.records.issue import PREVIEW_MARK, Recipe, Watermark
 from grader.sheets import plots
 from grader.sheets.blocks import Block, Document
 from grader.sheets.markdown import as_text
 from grader.sheets.setup_cell import setup_cell
+from grader.wording import Wording, number
 
 _PREVIEW_ROWS = 5
 
@@ -45,7 +45,7 @@ class _Text:
 
 
 class Composer:
-    def __init__(self, exam: Exam, wording: Wording, questions: list[Posed], pictures: bool) -> None:
+    def __init__(self, exam: ExamConfig, wording: Wording, questions: list[Posed], pictures: bool) -> None:
         self.exam, self.wording, self.pictures = exam, wording, pictures
         self.is_practice = exam.settings.mode == "practice"
         self.say = wording.messages["sheet"]
@@ -59,22 +59,22 @@ class Composer:
         }
 
     def pair(
-        self, student: Student, mark: Mark, data: dict[str, Data], keys: dict[str, Key]
+        self, student: Student, watermark: Watermark, data: dict[str, Data], keys: dict[str, Key]
     ) -> tuple[Document, Document]:
         """A student's sheet and its solution."""
-        setup = self._setup(self._paper(data, keys), mark)
-        sheet = [self._header(student, mark), Block("markdown", self.instructions[False]), setup]
-        solution = [self._header(student, mark, solution=True), setup]
+        setup = self._setup(self._paper(data, keys), watermark)
+        sheet = [self._header(student, watermark), Block("markdown", self.instructions[False]), setup]
+        solution = [self._header(student, watermark, solution=True), setup]
         for id_, text in self.texts.items():
             sheet += [Block("markdown", text.question), *self._preview(text.posed.task, data[id_]), *self._inputs(text)]
             solution += [Block("markdown", text.question), *self._worked(text, keys[id_])]
         end, title, owner = Block("input", "exam.check()"), self.exam.settings.title, f"{student.name} ({student.id})"
         return Document(title, owner, [*sheet, end]), Document(title, owner, [*solution, end])
 
-    def shared(self, mark: Mark, table: dict[str, Any], fixed: dict[str, Data]) -> Document:
-        setup = self._setup(self._paper(fixed, {}) | {"shared": table}, mark)
+    def shared(self, watermark: Watermark, table: dict[str, Any], fixed: dict[str, Data]) -> Document:
+        setup = self._setup(self._paper(fixed, {}) | {"shared": table}, watermark)
         sign_in = Block("input", f'student_id = ""  # {self.say["type_id"]}\nexam.sign_in(student_id)')
-        blocks = [self._header(None, mark), Block("markdown", self.instructions[True]), setup, sign_in]
+        blocks = [self._header(None, watermark), Block("markdown", self.instructions[True]), setup, sign_in]
         for id_, text in self.texts.items():
             blocks.append(Block("markdown", text.question))
             if recipe := table["recipes"].get(id_):
@@ -118,17 +118,18 @@ class Composer:
             }
         return paper(questions, data, messages | {"hints": self.wording.messages["hints"]}) | {"practice": True}
 
-    def _setup(self, content: dict[str, Any], mark: Mark) -> Block:
+    def _setup(self, content: dict[str, Any], watermark: Watermark) -> Block:
         return Block(
-            "setup", setup_cell(content | {"limits": self.exam.settings.limits.model_dump()}, mark, self.say["setup"])
+            "setup",
+            setup_cell(content | {"limits": self.exam.settings.limits.model_dump()}, watermark, self.say["setup"]),
         )
 
-    def _header(self, student: Student | None, mark: Mark, solution: bool = False) -> Block:
+    def _header(self, student: Student | None, watermark: Watermark, solution: bool = False) -> Block:
         if student:
             student = replace(student, id=as_text(student.id), name=as_text(student.name), email=as_text(student.email))
         title = as_text(self.exam.settings.title)
         text = self.wording.render("header.md.j2", title=title, student=student, points=self.total, solution=solution)
-        return Block("markdown", text, f"<!-- {mark} -->")
+        return Block("markdown", text, f"<!-- {watermark} -->")
 
     def _inputs(self, text: _Text) -> list[Block]:
         work = [Block("code", text.load), Block("input", f"# {self.say['your_work']}\n")] if text.load else []

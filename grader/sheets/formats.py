@@ -6,11 +6,11 @@ from functools import cached_property
 import nbformat
 from markupsafe import Markup
 
-from grader.config.wording import Wording
 from grader.sheets.blocks import Block, Document
 from grader.sheets.ipynb import to_notebook
 from grader.sheets.markdown import to_html
 from grader.sheets.pdf import Printer
+from grader.wording import Wording
 
 FORMATS = ("ipynb", "html", "pdf")
 

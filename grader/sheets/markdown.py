@@ -56,10 +56,12 @@ def _typst(node: SyntaxTreeNode) -> str:
             return f"#raw({quoted(node.content)});"
         case "fence" | "code_block":
             return code_block(node.content.rstrip())
-        case "math_inline" | "math_inline_double" | "math_block":
-            return to_typst(node.content.strip(), node.type != "math_inline") + "\n\n" * (node.type == "math_block")
+        case "math_inline" | "math_inline_double":
+            return to_typst(node.content.strip(), display=node.type == "math_inline_double")
+        case "math_block":
+            return to_typst(node.content.strip(), display=True) + "\n\n"
         case "paragraph":
-            return inner + "\n\n" * (not node.hidden)
+            return inner if node.hidden else inner + "\n\n"
         case "heading":
             return f"#heading(level: {node.tag[1]})[{inner}]\n\n"
         case "hr":

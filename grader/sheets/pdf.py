@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from grader.config.wording import Wording
 from grader.errors import GraderError
 from grader.files import hangul_fonts
 from grader.sheets.blocks import Block, Document
 from grader.sheets.formulas import quoted
 from grader.sheets.markdown import code_block, to_typst_markup
+from grader.wording import Wording
 
 
 class Printer:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from grader.config.wording import Wording
 from grader.portable.records import Data, Point
+from grader.wording import Wording
 
 LEFT, RIGHT, TOP, BOTTOM = 44, 284, 12, 118
 _MAX_POINTS = 300
@@ -46,7 +46,7 @@ def data_picture(wording: Wording, data: Data) -> Markup:
 
     dots = list(zip(_scale(x, x.min(), x.max()), up(y), strict=True))
     y_ticks = [(up(value), float(f"{value:.2g}")) for value in (y.min(), y.max())]
-    label = f"y ~ {name}" + "[:, 0]" * (first.ndim > 1)
+    label = f"y ~ {name}[:, 0]" if first.ndim > 1 else f"y ~ {name}"
     return _draw(wording, label=label, dots=dots, x_ticks=_ticks(x.min(), x.max()), y_ticks=y_ticks)
 
 

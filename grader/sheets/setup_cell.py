@@ -6,23 +6,23 @@ from pathlib import Path
 from typing import Any
 
 import grader.portable
-from grader.model.issue import SETUP_NAME, Mark
+from grader.records.issue import SETUP_NAME, Watermark
 
 _ROOT = Path(grader.portable.__file__).parent
 # In import order.
 _EVERY_SHEET = ("records", "capture", "receipts", "arrays", "table", "exam")
 _SHARED = ("draws", "shared")
-_JUDGING = ("marking", "draws", "compare", "near_misses", "kinds", "kinds.estimate", "judge")
+_JUDGING = ("keys", "draws", "compare", "near_misses", "kinds", "kinds.estimate", "judge")
 
 
-def setup_cell(paper: dict[str, Any], mark: Mark, title: str) -> str:
+def setup_cell(paper: dict[str, Any], watermark: Watermark, title: str) -> str:
     modules: tuple[str, ...] = _EVERY_SHEET + _SHARED * ("shared" in paper)
     if paper["practice"]:
         modules += _JUDGING + tuple(f"kinds.{spec['ask']}" for spec in paper["questions"].values())
     return "\n".join(
         [
             f"#@title {' '.join(title.split())}",
-            f"# {mark}",
+            f"# {watermark}",
             f"{SETUP_NAME} = {{}}",
             f"exec({_source('boot')!r}, {SETUP_NAME})",
             f'exam = {SETUP_NAME}["open_sheet"]({_sources(modules)}, {json.dumps(paper)!r})',

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Protocol, cast
 
-from ..marking import Judgement, Key, Settings, Task
+from ..keys import Judgement, Key, Settings, Task
 from ..records import Array, Field, Point
 
 RELATIVE_TOLERANCE = 1e-3
@@ -18,7 +18,7 @@ class Unusable:
     why: str
 
 
-class Samples(Protocol):
+class Batch(Protocol):
     """Many students' data at once. Arrays have one row per student."""
 
     def __len__(self) -> int: ...
@@ -46,7 +46,7 @@ class Kind(Protocol):
     def tolerances(self, task: Task, of_estimates: Point) -> tuple[Point, Point]:
         """The default absolute and relative tolerance of each field."""
 
-    def keys(self, task: Task, samples: Samples) -> list[Key | Unusable]: ...
+    def keys(self, task: Task, batch: Batch) -> list[Key | Unusable]: ...
 
     def judge(self, values: dict[str, Any], key: Key, settings: Settings) -> Judgement: ...
 

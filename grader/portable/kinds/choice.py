@@ -1,9 +1,9 @@
 """Multiple choice, or true or false."""
 
 from ..compare import compare
-from ..marking import Judgement, Key, Settings, Task
+from ..keys import Judgement, Key, Settings, Task
 from ..records import Field, Point
-from . import Samples, Unusable
+from . import Batch, Unusable
 
 KEYS = {"prompt": ..., "options": None, "correct": ...}
 MISTAKES = ()
@@ -36,9 +36,9 @@ def tolerances(task: Task, of_estimates: Point) -> tuple[Point, Point]:
     return {}, {}
 
 
-def keys(task: Task, samples: Samples) -> list[Key | Unusable]:
+def keys(task: Task, batch: Batch) -> list[Key | Unusable]:
     correct = task.asked["correct"]
-    return [Key({"choice": 2 if correct is False else int(correct)})] * len(samples)
+    return [Key({"choice": 2 if correct is False else int(correct)})] * len(batch)
 
 
 def judge(values: Point, key: Key, settings: Settings) -> Judgement:

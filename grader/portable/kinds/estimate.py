@@ -3,10 +3,10 @@
 from typing import Any
 
 from ..compare import compare
-from ..marking import Judgement, Key, Settings, Task
+from ..keys import Judgement, Key, Settings, Task
 from ..near_misses import near_miss
 from ..records import Field, Point
-from . import Samples, Unusable
+from . import Batch, Unusable
 
 KEYS: dict[str, Any] = {}
 MISTAKES = ("start_values", "true_values", "swapped", "unconstrained", "stopped_early", "not_settled", "rounded")
@@ -29,8 +29,8 @@ def tolerances(task: Task, of_estimates: Point) -> tuple[Point, Point]:
     return of_estimates, {}
 
 
-def keys(task: Task, samples: Samples) -> list[Key | Unusable]:
-    return samples.estimates(with_mistakes=True)
+def keys(task: Task, batch: Batch) -> list[Key | Unusable]:
+    return batch.estimates(with_mistakes=True)
 
 
 def judge(values: Point, key: Key, settings: Settings) -> Judgement:

@@ -4,9 +4,9 @@ import math
 from statistics import NormalDist
 
 from ..compare import compare
-from ..marking import Judgement, Key, Settings, Task
+from ..keys import Judgement, Key, Settings, Task
 from ..records import Field, Point
-from . import RELATIVE_TOLERANCE, Samples, Unusable
+from . import RELATIVE_TOLERANCE, Batch, Unusable
 
 KEYS = {"level": 0.95}
 MISTAKES = ("variance_for_se", "mean_information", "one_sided")
@@ -35,8 +35,8 @@ def tolerances(task: Task, of_estimates: Point) -> tuple[Point, Point]:
     return ends, {f"{name}_se": RELATIVE_TOLERANCE for name in task.domains}
 
 
-def keys(task: Task, samples: Samples) -> list[Key | Unusable]:
-    return [fit if isinstance(fit, Unusable) else _key(fit, task) for fit in samples.estimates(with_mistakes=False)]
+def keys(task: Task, batch: Batch) -> list[Key | Unusable]:
+    return [fit if isinstance(fit, Unusable) else _key(fit, task) for fit in batch.estimates(with_mistakes=False)]
 
 
 def judge(values: Point, key: Key, settings: Settings) -> Judgement:

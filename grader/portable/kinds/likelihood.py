@@ -3,9 +3,9 @@
 import math
 
 from ..compare import compare
-from ..marking import Judgement, Key, Settings, Task
+from ..keys import Judgement, Key, Settings, Task
 from ..records import Field, Point
-from . import RELATIVE_TOLERANCE, Samples, Unusable
+from . import RELATIVE_TOLERANCE, Batch, Unusable
 
 KEYS = {"at": None, "log": True, "compare": None}
 MISTAKES = ("sign_flipped", "mean_for_sum", "wrong_scale")
@@ -35,11 +35,11 @@ def tolerances(task: Task, of_estimates: Point) -> tuple[Point, Point]:
     return {}, {} if task.asked["compare"] else {"value": RELATIVE_TOLERANCE}
 
 
-def keys(task: Task, samples: Samples) -> list[Key | Unusable]:
+def keys(task: Task, batch: Batch) -> list[Key | Unusable]:
     if task.asked["compare"]:
-        first, second = (samples.log_likelihood(point).tolist() for point in task.asked["compare"])
+        first, second = (batch.log_likelihood(point).tolist() for point in task.asked["compare"])
         return [_likelier(*pair) for pair in zip(first, second, strict=True)]
-    return [_value(log, task) for log in samples.log_likelihood(task.asked["at"]).tolist()]
+    return [_value(log, task) for log in batch.log_likelihood(task.asked["at"]).tolist()]
 
 
 def judge(values: Point, key: Key, settings: Settings) -> Judgement:

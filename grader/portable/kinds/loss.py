@@ -7,9 +7,9 @@ import numpy as np
 
 from ..compare import judgement
 from ..draws import generator
-from ..marking import Judgement, Key, Settings, Task
+from ..keys import Judgement, Key, Settings, Task
 from ..records import Field, Point
-from . import RELATIVE_TOLERANCE, Samples, Unusable
+from . import RELATIVE_TOLERANCE, Batch, Unusable
 
 KEYS: dict[str, Any] = {}
 MISTAKES = ("sign_flipped",)
@@ -32,8 +32,8 @@ def tolerances(task: Task, of_estimates: Point) -> tuple[Point, Point]:
     return {}, {}
 
 
-def keys(task: Task, samples: Samples) -> list[Key | Unusable]:
-    losses = -np.array([samples.log_likelihood(probe) for probe in _probes(task)]).T
+def keys(task: Task, batch: Batch) -> list[Key | Unusable]:
+    losses = -np.array([batch.log_likelihood(probe) for probe in _probes(task)]).T
     return [
         Key({"loss": row.tolist()})
         if np.isfinite(row).all() and np.ptp(row) > 1e-3 * np.abs(row).max()

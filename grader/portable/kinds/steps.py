@@ -4,9 +4,9 @@ import numpy as np
 
 from ..capture import BOUNDS
 from ..compare import compare
-from ..marking import Judgement, Key, Settings, Task
+from ..keys import Judgement, Key, Settings, Task
 from ..records import Field, Point
-from . import RELATIVE_TOLERANCE, Samples, Unusable, estimate
+from . import RELATIVE_TOLERANCE, Batch, Unusable, estimate
 
 KEYS = {"steps": ..., "rate": ...}
 MISTAKES = ("start_values", "off_by_one", "sum_for_mean", "ascent")
@@ -32,15 +32,15 @@ def tolerances(task: Task, of_estimates: Point) -> tuple[Point, Point]:
     return dict.fromkeys(task.domains, _FLOOR), dict.fromkeys(task.domains, RELATIVE_TOLERANCE)
 
 
-def keys(task: Task, samples: Samples) -> list[Key | Unusable]:
+def keys(task: Task, batch: Batch) -> list[Key | Unusable]:
     rate, steps = task.asked["rate"], task.asked["steps"]
-    exact = samples.descend(task.start, rate, steps, "float64")
-    single = samples.descend(task.start, rate, steps, "float32")
+    exact = batch.descend(task.start, rate, steps, "float64")
+    single = batch.descend(task.start, rate, steps, "float32")
     slips = {
-        "off_by_one/fewer": samples.descend(task.start, rate, steps - 1, "float64"),
-        "off_by_one/more": samples.descend(task.start, rate, steps + 1, "float64"),
-        "sum_for_mean": samples.descend(task.start, rate * task.n, steps, "float64"),
-        "ascent": samples.descend(task.start, -rate, steps, "float64"),
+        "off_by_one/fewer": batch.descend(task.start, rate, steps - 1, "float64"),
+        "off_by_one/more": batch.descend(task.start, rate, steps + 1, "float64"),
+        "sum_for_mean": batch.descend(task.start, rate * task.n, steps, "float64"),
+        "ascent": batch.descend(task.start, -rate, steps, "float64"),
     }
     low, high = np.array([BOUNDS[domain] for domain in task.domains.values()]).T
 
@@ -60,7 +60,7 @@ def keys(task: Task, samples: Samples) -> list[Key | Unusable]:
         }
         return Key(expected, mistakes=mistakes, stretch=stretch)
 
-    return [key(row) for row in range(len(samples))]
+    return [key(row) for row in range(len(batch))]
 
 
 def judge(values: Point, key: Key, settings: Settings) -> Judgement:

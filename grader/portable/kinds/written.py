@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ..marking import Judgement, Key, Settings, Task
+from ..keys import Judgement, Key, Settings, Task
 from ..records import Field, Point
-from . import Samples, Unusable
+from . import Batch, Unusable
 
 KEYS = {"prompt": ...}
 MISTAKES = ()
@@ -27,8 +27,8 @@ def tolerances(task: Task, of_estimates: Point) -> tuple[Point, Point]:
     return {}, {}
 
 
-def keys(task: Task, samples: Samples) -> list[Key | Unusable]:
-    return [Key({})] * len(samples)
+def keys(task: Task, batch: Batch) -> list[Key | Unusable]:
+    return [Key({})] * len(batch)
 
 
 def judge(values: dict[str, Any], key: Key, settings: Settings) -> Judgement:

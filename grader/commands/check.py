@@ -1,0 +1,92 @@
+"""`grader check`: run a saved notebook as the grader would, and say what the grader will see."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from grader.config.text import read_bytes
+from grader.errors import GraderError
+from grader.files import AnyPath
+from grader.intake.notebook import read_notebook, read_paper
+from grader.intake.walk import Refused
+from grader.portable.table import self_check, show
+from grader.records.run import Job, Run
+from grader.records.submission import Cell, Summary
+from grader.runner.libraries import needed_by
+from grader.runner.trusted import plain
+from grader.runner.trusted.replay import run_notebook
+
+_SLOW = 0.25  # of the time limit
+_SAME = 1e-4  # relative; machines differ by less
+
+
+@dataclass(frozen=True)
+class Checked:
+    passed: bool
+    states: dict[str, str]  # by question
+    report: str  # in the sheet's language
+
+
+def check(notebook: AnyPath) -> Checked:
+    """Not confined: use it on your own notebook only."""
+    path = Path(notebook)
+    content = read_bytes(path)
+    try:
+        summary, cells = read_notebook(content)
+        sheet = read_paper(content)
+    except Refused as refusal:
+        raise GraderError(f"{path}: {refusal}. Save the notebook again as .ipynb.") from None
+    if not sheet:
+        raise GraderError(f"{path}: the setup cell is missing or damaged. Copy it back from your original sheet.")
+    code, limits, say = [cell for cell in cells if cell.is_code], sheet["limits"], sheet["messages"]["check"]
+    launch = partial(plain.launch, needed_by(cell.source for cell in code))
+    job = Job(code, sheet, limits["cell_seconds"], limits["memory_mb"])
+    run, _ = run_notebook(launch, job)
+    if run.compiled and _disagreements(summary, run):
+        run, _ = run_notebook(launch, replace(job, compile_loops=False))
+    if run.error:
+        return Checked(False, {}, say["broken"].format(error=run.error))
+    states, table = self_check(sheet, run.answers)
+    passed = not run.failures and all(state in ("answered", "correct", "manual") for state in states.values())
+    notes = _notes(sheet, summary, code, run)
+    return Checked(passed, states, "\n\n".join([table, *notes, say["ready" if passed else "not_ready"]]))
+
+
+def _notes(sheet: dict[str, Any], summary: Summary, cells: list[Cell], run: Run) -> list[str]:
+    say, limit = sheet["messages"]["check"], sheet["limits"]["cell_seconds"]
+    openings = {cell.number: cell.source.strip().partition("\n")[0][:50] for cell in cells}
+    notes = []
+    for failure in run.failures:
+        detail = failure.traceback + failure.summary or sheet["messages"]["stopped"][failure.cause]
+        lead = say["failed"].format(cell=failure.cell, opening=openings[failure.cell])
+        notes.append("\n    ".join([lead, *detail.splitlines()[-12:]]))
+    notes += [
+        say["slow"].format(cell=cell, opening=openings[cell], seconds=f"{seconds:.0f}", limit=f"{limit:g}")
+        for cell, seconds in run.seconds.items()
+        if seconds > min(_SLOW * limit, 30)
+    ]
+    for question in _disagreements(summary, run):
+        rerun = (
+            show(run.answers[question].values) if question in run.answers else sheet["messages"]["states"]["missing"]
+        )
+        notes.append(say["differs"].format(question=question, saved=show(summary.receipts[question]), rerun=rerun))
+    if summary.out_of_order:
+        notes.append(say["out_of_order"])
+    return notes
+
+
+def _disagreements(summary: Summary, run: Run) -> list[str]:
+    def same(saved: Any, rerun: Any) -> bool:
+        if isinstance(saved, list) and isinstance(rerun, list):
+            return len(saved) == len(rerun) and all(map(same, saved, rerun))
+        numbers = isinstance(saved, int | float) and isinstance(rerun, int | float)
+        return math.isclose(saved, rerun, rel_tol=_SAME, abs_tol=1e-5) if numbers else saved == rerun
+
+    return [
+        question
+        for question, saved in summary.receipts.items()
+        if question not in run.answers
+        or not all(same(v, run.answers[question].values.get(n)) for n, v in saved.items())
+    ]

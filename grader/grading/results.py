@@ -1,0 +1,35 @@
+"""Writes results/ from a marked class."""
+
+from grader.files import write
+from grader.folder import ExamFolder
+from grader.reports.as_it_ran import as_it_ran
+from grader.reports.class_report import class_report
+from grader.reports.feedback import feedback
+from grader.reports.tables import write_tables
+from grader.scoring.graded import GradedClass, GradedWork, RanCell
+
+
+def write_results(folder: ExamFolder, graded: GradedClass, before: GradedClass | None = None) -> None:
+    """Feedback that is the same as in `before` is not rendered again."""
+    results, current = folder.path / "results", set()
+    write_tables(results, graded.grades)
+    write(results / "report.html", class_report(folder.wording, graded.grades))
+    for id_, work in graded.works.items():
+        # Feedback shows the key, so a student who may still sit the exam gets none.
+        if work.grade.status in ("graded", "unreadable"):
+            current.add(id_)
+            if not before or before.works.get(id_) != work or before.exam != graded.exam:
+                pages = feedback(folder.wording, graded.grades.title, work, ran_cells(folder, graded, work))
+                for suffix, content in pages.items():
+                    write(results / "feedback" / f"{id_}.{suffix}", content)
+    for path in results.glob("feedback/*"):
+        if path.suffix in (".html", ".ipynb", ".partial") and path.stem not in current:
+            path.unlink()
+
+
+def ran_cells(folder: ExamFolder, graded: GradedClass, work: GradedWork) -> list[RanCell]:
+    returned, chosen = folder.book.returned, work.claim.chosen
+    if not chosen or not work.run_id:
+        return []
+    run, others = returned.run(work.run_id), [graded.works[id_].student for id_ in work.claim.sheet_of]
+    return as_it_ran(returned.cells(chosen.digest), returned.outputs(work.run_id), run.failures if run else [], others)

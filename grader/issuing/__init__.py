@@ -1,0 +1,1 @@
+"""Fixes what each student is asked, and writes the sheets."""

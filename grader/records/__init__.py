@@ -1,0 +1,1 @@
+"""The small records that the stages pass to each other."""
