@@ -23,7 +23,7 @@ class Wording:
         self.folders += [*(root / "en" for root in own), built_in / "en", built_in]
         self.messages: dict[str, Any] = {}
         for folder in reversed(self.folders):
-            if (path := folder / "messages.toml").is_file():
+            for path in sorted(folder.glob("messages.*toml")):
                 _merge(self.messages, _read_messages(path), path, folder.is_relative_to(built_in))
         self.jinja = jinja2.Environment(
             loader=jinja2.FunctionLoader(self._load),

@@ -78,6 +78,7 @@ def test_the_reference_lists_every_command_option_and_problem():
         options = {action.option_strings[0] for action in command._actions if action.option_strings} - {
             "-h",
             "--no-sandbox",
+            "--verbose",
         }
         assert [option for option in options if option not in row] == []
         assert callable(getattr(grader, name))

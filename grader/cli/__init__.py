@@ -5,6 +5,7 @@ Exit 0: done. Exit 1: `check` found something, or we failed on a submission. Exi
 
 import errno
 import io
+import logging
 import sys
 
 import grader
@@ -16,6 +17,9 @@ from grader.errors import GraderError
 def main(arguments: list[str] | None = None) -> int:
     options = vars(parser().parse_args(arguments))
     command, as_json = options.pop("command"), options.pop("json", False)
+    if options.pop("verbose"):
+        logging.basicConfig(format="%(asctime)s %(name)s: %(message)s", datefmt="%H:%M:%S")
+        logging.getLogger("grader").setLevel(logging.DEBUG)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace", line_buffering=True)

@@ -22,6 +22,7 @@ def parser() -> argparse.ArgumentParser:
 
     def command(name: str, does: str, folder: bool = False, runs_code: bool = False) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=does, description=f"{does[0].upper()}{does[1:]}.")
+        sub.add_argument("--verbose", "-v", action="store_true", help="log each step to standard error")
         if folder:
             sub.add_argument("directory", metavar="DIR", help="the exam folder")
         if runs_code:

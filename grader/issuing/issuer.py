@@ -1,6 +1,7 @@
 """Keeps the gradebook's questions, data and keys in step with exam.toml, without changing what was handed out."""
 
 import hashlib
+import logging
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -19,6 +20,8 @@ from grader.portable.keys import Settings
 from grader.portable.kinds import Unusable
 from grader.records.codec import dump
 from grader.records.issue import Calibration, Recipe, Revision
+
+log = logging.getLogger(__name__)
 
 KEY_FORMAT = 1  # raising it rebuilds every current key from the stored data
 
@@ -164,6 +167,7 @@ class Issuer:
         }
         if not (stale or seeds):
             return
+        log.info("%s: rebuilding %d keys, and drawing data for %d students", question.id, len(stale), len(seeds))
         drawer = self.trials(question).drawer
         for first in range(0, len(stale), drawer.batch_size):
             students = stale[first : first + drawer.batch_size]
