@@ -1,7 +1,7 @@
 """A notebook to run, and what came of it."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from grader.portable.records import Answer
 from grader.records.submission import Cell
@@ -25,6 +25,11 @@ class Failure:
     summary: str = ""
     traceback: str = ""
     missing_package: str | None = None
+    exception: str = ""  # the class's name, as a saved notebook records it in `ename`
+    statement: int = 0  # the top-level statement that failed, from 0; those before it ran
+    # Why the same cell may have run on the student's machine: a package that we lack, a library whose interface
+    # differs between versions, or something that the sandbox forbids. None where the fault is plainly their own.
+    may_be_ours: Literal["package", "interface", "sandbox"] | None = None
 
 
 @dataclass
@@ -35,6 +40,8 @@ class Run:
     seconds: dict[int, float] = field(default_factory=dict)  # CPU time of the cells that took over a second
     finished: bool = True
     compiled: bool = False
+    compiled_cells: list[int] = field(default_factory=list)  # those in which compiled code ran
+    versions: dict[str, str] = field(default_factory=dict)  # of Python and the libraries where it ran, by import name
     error: str | None = None  # our failure, never the student's
 
     @property

@@ -13,6 +13,7 @@ from typing import Any
 
 import psutil
 
+from grader.portable.capture import MAX_NAME
 from grader.portable.exam import Exam
 from grader.portable.records import Answer
 from grader.runner.child import seeding, speedup, stand_ins
@@ -96,6 +97,8 @@ class Session:
             "failed",
             text=shorten(summary.strip()),
             traceback=shorten("".join(trace).replace(", in <module>", "")),
+            exception=type(error).__name__[:MAX_NAME],
+            may_be_ours="package" if package else None,
             package=package if package and package.isidentifier() and package.isascii() else None,
         )
 

@@ -34,6 +34,8 @@ class Message(BaseModel):
     text: Text = ""
     traceback: Text = ""
     package: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,59}$")] | None = None
+    exception: Name = ""
+    may_be_ours: Literal["package", "interface", "sandbox"] | None = None
     images: Annotated[list[Image], Field(max_length=MAX_IMAGES)] = []
 
 

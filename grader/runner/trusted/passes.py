@@ -42,7 +42,7 @@ class Pass:
     seconds: dict[int, float] = field(default_factory=dict)
     ready: bool = False
     done: bool = False
-    compiled: bool = False
+    compiled_cells: set[int] = field(default_factory=set)
     broken: str = "the process ended before it was ready"
     stopped_by: str | None = None
     stopped_at: Position = (0, 0)
@@ -71,8 +71,18 @@ class Pass:
             room = MAX_IMAGES - sum(len(output.images) for output in self.outputs.values())
             self.outputs[cell] = Output(message.text, message.images[:room])
         elif message.says == "failed":
-            self.failures[cell] = Failure(cell, "exception", message.text, message.traceback, message.package)
+            self.failures[cell] = Failure(
+                cell,
+                "exception",
+                message.text,
+                message.traceback,
+                message.package,
+                message.exception,
+                self.position[1],
+                message.may_be_ours,
+            )
         elif message.says == "fatal":
             self.stop(message.cause)
-        self.compiled |= message.says == "compiled"
+        if message.says == "compiled":
+            self.compiled_cells.add(cell)
         self.done |= message.says == "done"

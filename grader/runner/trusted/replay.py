@@ -37,15 +37,17 @@ def run_notebook(launch: Launch, job: Job) -> tuple[Run, Outputs]:
                 raise RunnerFault("the process ended before the first cell")
             # A cell that dies at its own cut was killed by something that an earlier statement left running.
             cuts[cell] = min(statement, max(cuts.get(cell, statement + 1) - 1, 0))
-            killed[cell] = Failure(cell, last.stopped_by)
+            killed[cell] = Failure(cell, last.stopped_by, statement=cuts[cell])
     except RunnerFault as fault:
         return Run(error=str(fault)), {}
     failures = last.failures | killed
+    compiled_cells = {cell for earlier in passes for cell in earlier.compiled_cells}
     run = Run(
         failures=[failures[cell] for cell in sorted(failures)],
         seconds=last.seconds,
         finished=not last.stopped_by,
-        compiled=any(earlier.compiled for earlier in passes),
+        compiled=bool(compiled_cells),
+        compiled_cells=sorted(compiled_cells),
     )
     _merge_answers(run, passes)
     return run, last.outputs
