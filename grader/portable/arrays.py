@@ -1,5 +1,7 @@
 """Datasets as text, exact to the bit."""
 
+from __future__ import annotations
+
 import base64
 from typing import Any
 

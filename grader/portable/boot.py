@@ -1,5 +1,7 @@
 """Turns the sources in a sheet's setup cell back into this package."""
 
+from __future__ import annotations
+
 import json
 import sys
 from types import ModuleType

@@ -1,5 +1,7 @@
 """Copies whatever a student hands in into plain values, and says what is wrong with its form."""
 
+from __future__ import annotations
+
 import math
 import sys
 from collections.abc import Callable

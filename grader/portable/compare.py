@@ -1,6 +1,9 @@
 """Compares numbers with a key: the share that is right, and the named mistake that explains the rest."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
+from typing import Optional
 
 from .keys import Judgement, Key, Settings
 from .records import Point
@@ -10,7 +13,7 @@ GIVEN_AWAY = ("start_values", "true_values")
 # These two are copied, not computed, so only a near-exact match is evidence of them.
 _COPY_TOLERANCE = 0.03
 
-NearMiss = Callable[[Point, Key, Settings], str | None]
+NearMiss = Callable[[Point, Key, Settings], Optional[str]]
 
 
 def compare(values: Point, key: Key, settings: Settings, near_miss: NearMiss | None = None) -> Judgement:

@@ -1,5 +1,7 @@
 """One student's draw. The shared notebook repeats it, so it relies only on streams that NumPy has frozen."""
 
+from __future__ import annotations
+
 import hashlib
 from collections.abc import Callable
 from typing import Any

@@ -1,5 +1,7 @@
 """The `exam` object of a notebook."""
 
+from __future__ import annotations
+
 import builtins
 from collections.abc import Callable
 from importlib import import_module
@@ -66,6 +68,9 @@ class Exam:
         vetted = vet(answer, fields)
         if vetted.values:
             print(receipts.write(question, messages["recorded"], vetted.values))
+            # In the grader they would be our versions, shown to the student as if they were theirs.
+            if not self._listener:
+                print(receipts.write_versions())
         for name, fault in vetted.faults.items():
             print(f"[{question}] {messages['states']['invalid']}! {cure(name, fault, fields, messages['cure'])}")
 

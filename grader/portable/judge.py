@@ -1,5 +1,7 @@
 """Judges an answer of any kind. The grader and practice sheets both come through here."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import Any
 

@@ -1,5 +1,7 @@
 """The records that lead from a question to its verdict. Exam sheets leave this module out."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from typing import Any
 

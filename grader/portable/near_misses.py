@@ -1,5 +1,7 @@
 """Recognises honest work that ended close to the estimate."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Data and answers, as every sheet knows them."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from typing import Any
 

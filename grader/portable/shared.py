@@ -1,5 +1,7 @@
 """The one notebook for a whole class: finds a student's seed by their id, and repeats their draw."""
 
+from __future__ import annotations
+
 import hashlib
 import unicodedata
 from typing import Any

@@ -1,5 +1,7 @@
 """The self-check table, as plain text so that Jupyter, Colab and a terminal all show it."""
 
+from __future__ import annotations
+
 import unicodedata
 from importlib import import_module
 from typing import Any
@@ -44,12 +46,9 @@ def _brief(value: Any) -> str:
 
 
 def _aligned(rows: list[list[str]]) -> list[str]:
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(_width, column)) for column in zip(*rows)]
     rows = [rows[0], ["-" * width for width in widths], *rows[1:]]
-    return [
-        "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()
-        for row in rows
-    ]
+    return ["  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths)).rstrip() for row in rows]
 
 
 def _width(text: str) -> int:

@@ -1,5 +1,7 @@
 """Kinds of question. Each is one module that has the members of `Kind`."""
 
+from __future__ import annotations
+
 import pkgutil
 from dataclasses import dataclass
 from importlib import import_module

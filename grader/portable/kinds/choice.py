@@ -1,5 +1,7 @@
 """Multiple choice, or true or false."""
 
+from __future__ import annotations
+
 from ..compare import compare
 from ..keys import Judgement, Key, Settings, Task
 from ..records import Field, Point
@@ -22,9 +24,7 @@ def complaint(task: Task) -> str | None:
 def same_question(issued: Task, now: Task) -> bool:
     """Options may be reworded, but an answer is a position, so none may move."""
     before, after = issued.asked["options"] or [], now.asked["options"] or []
-    return len(before) == len(after) and not any(
-        old != new and new in before for old, new in zip(before, after, strict=True)
-    )
+    return len(before) == len(after) and not any(old != new and new in before for old, new in zip(before, after))
 
 
 def fields(task: Task) -> list[Field]:

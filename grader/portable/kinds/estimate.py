@@ -1,5 +1,7 @@
 """The maximum-likelihood estimate."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from ..compare import compare

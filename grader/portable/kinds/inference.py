@@ -1,5 +1,7 @@
 """Standard errors from the observed information, and Wald intervals."""
 
+from __future__ import annotations
+
 import math
 from statistics import NormalDist
 
@@ -55,7 +57,7 @@ def _key(fit: Key, task: Task) -> Key:
         "mean_information": _intervals(fit.expected, {name: se * root_n for name, se in fit.se.items()}, z),
         "one_sided": _intervals(fit.expected, fit.se, NormalDist().inv_cdf(task.asked["level"])),
     }
-    relabelled = [_intervals(point, se, z) for point, se in zip(fit.alternatives, fit.alternative_se, strict=True)]
+    relabelled = [_intervals(point, se, z) for point, se in zip(fit.alternatives, fit.alternative_se)]
     stretch = {"mean_information": dict.fromkeys(mistakes["mean_information"], root_n)}
     return Key(_intervals(fit.expected, fit.se, z), relabelled, mistakes, stretch)
 

@@ -1,5 +1,7 @@
 """The likelihood at given values, or which of two values is likelier."""
 
+from __future__ import annotations
+
 import math
 
 from ..compare import compare
@@ -38,7 +40,7 @@ def tolerances(task: Task, of_estimates: Point) -> tuple[Point, Point]:
 def keys(task: Task, batch: Batch) -> list[Key | Unusable]:
     if task.asked["compare"]:
         first, second = (batch.log_likelihood(point).tolist() for point in task.asked["compare"])
-        return [_likelier(*pair) for pair in zip(first, second, strict=True)]
+        return [_likelier(*pair) for pair in zip(first, second)]
     return [_value(log, task) for log in batch.log_likelihood(task.asked["at"]).tolist()]
 
 

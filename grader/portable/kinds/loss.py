@@ -1,5 +1,7 @@
 """A loss function: the negative log-likelihood, up to a positive factor and a constant."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 

@@ -1,5 +1,7 @@
 """The parameters after a few steps of gradient descent on the mean negative log-likelihood."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from ..capture import BOUNDS
@@ -49,11 +51,11 @@ def keys(task: Task, batch: Batch) -> list[Key | Unusable]:
             return Unusable("the steps leave the parameters' range. Lower 'rate' or change 'start'")
         if not np.allclose(single[row], exact[row], rtol=RELATIVE_TOLERANCE / 4, atol=_FLOOR / 4):
             return Unusable("the steps end elsewhere in float32. Lower 'rate' or 'steps'")
-        points = {name: dict(zip(task.domains, ends[row].tolist(), strict=True)) for name, ends in slips.items()}
+        points = {name: dict(zip(task.domains, ends[row].tolist())) for name, ends in slips.items()}
         mistakes = {"start_values": task.start} | {
             name: point for name, point in points.items() if np.isfinite(slips[name][row]).all()
         }
-        expected = dict(zip(task.domains, exact[row].tolist(), strict=True))
+        expected = dict(zip(task.domains, exact[row].tolist()))
         stretch = {
             name: {field: max(1.0, abs(point[field]) / (abs(expected[field]) + _FLOOR)) for field in point}
             for name, point in mistakes.items()

@@ -1,5 +1,7 @@
 """A written answer, marked by the TA."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from ..keys import Judgement, Key, Settings, Task
