@@ -9,6 +9,7 @@ import filelock
 
 from grader.errors import GraderError
 from grader.gradebook.decisions import DecisionLog
+from grader.gradebook.facts import Facts
 from grader.gradebook.issued import IssuedTables
 from grader.gradebook.returned import ReturnedTables
 
@@ -17,6 +18,7 @@ SCHEMA_VERSION = 1
 
 class Gradebook:
     def __init__(self, database: sqlite3.Connection) -> None:
+        self.facts = Facts(database)
         self.issued = IssuedTables(database)
         self.returned = ReturnedTables(database)
         self.decisions = DecisionLog(database)
