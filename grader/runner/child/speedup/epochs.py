@@ -33,8 +33,8 @@ def install(on_use: Callable[[], None]) -> None:
         # Keras asks twice per epoch. A fit of an epoch or two is not worth the check.
         if state["asked"] == 2 * _CHECKED_EPOCHS and type(epochs.data_adapter) is ArrayDataAdapter:
             state["batches"] = _repeating_batches(epochs, dataset)
-            if state["batches"]:
-                on_use()
+        if state["batches"]:
+            on_use()
         return state["batches"] or dataset
 
     TFEpochIterator._get_iterator = batches

@@ -50,8 +50,7 @@ class Site:
         if arguments is None or not self._plan:
             self._give_up()
             return False
-        if not self._plan.steps:
-            self._on_use()
+        self._on_use()
         self.results = self._plan.step(arguments)
         return True
 
