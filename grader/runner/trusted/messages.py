@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import IO, Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from grader.portable.capture import MAX_FAULTS, MAX_NAME, MAX_TEXT
 
@@ -13,9 +13,21 @@ MAX_TOTAL = 64 * 2**20
 MAX_OUTPUT = 10_000  # characters kept of one cell's output
 MAX_IMAGES = 16  # of one notebook
 MAX_IMAGE = 400_000
+MAX_NUMBERS = 2_000  # in one vector or matrix
+MAX_QUESTION = 90  # characters in a name such as q1.b
+
+
+def _few_numbers(rows: list[list[float]]) -> list[list[float]]:
+    if sum(map(len, rows)) > MAX_NUMBERS:
+        raise ValueError(f"a matrix may hold {MAX_NUMBERS} numbers")
+    return rows
+
 
 Name = Annotated[str, Field(max_length=MAX_NAME)]
-Value = int | float | Annotated[str, Field(max_length=MAX_TEXT)] | Annotated[list[float], Field(max_length=100)]
+Number = Annotated[int, Field(gt=-(2**63), lt=2**63)] | float  # a larger whole number becomes a float
+Vector = Annotated[list[Number], Field(max_length=MAX_NUMBERS)]
+Matrix = Annotated[list[Vector], Field(max_length=MAX_NUMBERS), AfterValidator(_few_numbers)]
+Value = bool | Number | Annotated[str, Field(max_length=MAX_TEXT)] | Vector | Matrix
 Text = Annotated[str, Field(max_length=MAX_OUTPUT + 100)]
 Image = Annotated[str, Field(max_length=MAX_IMAGE, pattern=r"^iVBORw0KGgo[A-Za-z0-9+/=]*$")]
 
@@ -26,7 +38,7 @@ class Message(BaseModel):
     says: Literal["ready", "broken", "at", "answer", "output", "failed", "fatal", "compiled", "done"]
     cell: int = 0
     statement: Annotated[int, Field(ge=0)] = 0
-    question: Name = ""
+    question: Annotated[str, Field(max_length=MAX_QUESTION)] = ""
     values: Annotated[dict[Name, Value], Field(max_length=100)] = {}
     faults: Annotated[dict[Name, Name], Field(max_length=100 + MAX_FAULTS)] = {}
     origin: Literal["gradient", "computed", "typed"] = "computed"

@@ -19,6 +19,7 @@ import psutil
 
 from grader.records.run import Job, Outputs, Run
 from grader.runner.libraries import environment
+from grader.runner.trusted import installed
 from grader.runner.trusted.passes import Child, RunnerFault
 from grader.runner.trusted.replay import run_notebook
 
@@ -34,6 +35,7 @@ class Pool:
         variables = environment(home) | {"HOME": str(home), "PYTHONUSERBASE": site.getuserbase()}
         # These two say how the numerical libraries are to be found and run on this machine.
         variables |= {name: os.environ[name] for name in ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE") if name in os.environ}
+        self._versions = installed.versions()
         self._lock = threading.Lock()
         self._control, theirs = socket.socketpair()
         command = [sys.executable, "-P", "-m", "grader.runner.child.warm", str(theirs.fileno()), str(int(sandbox))]
@@ -50,7 +52,9 @@ class Pool:
             )
 
     def run(self, job: Job) -> Result:
-        return run_notebook(self._launch, job)
+        run, outputs = run_notebook(self._launch, job)
+        run.versions = self._versions
+        return run, outputs
 
     def close(self) -> None:
         with suppress(ProcessLookupError, PermissionError):
