@@ -184,7 +184,7 @@ def test_rewording_and_new_tolerances_need_only_generate(course):
     course.submit("s001", Q1, Q2)
     before = course.exam("s001").data("q1")
     course.write("templates/normal.md.j2", "A corrected wording for {{ n }} values.")
-    course.edit("n = 200", "n = 200\ntolerance = { atol = 0.25 }\nstart = { mu = 1 }")
+    course.edit("n = 200", "n = 200\ntolerance = { atol = 0.25 }")
     assert "Changed 6 sheets" in course.generate().out
     text = (course / "sheets/s001.ipynb").read_text()
     assert "A corrected wording for 200 values." in text

@@ -32,6 +32,7 @@ class Issuer:
         self.bank = Bank(folder.path)
         self.history = self.tables.revisions()
         self.current: dict[str, Revision] = {}
+        self.notes: list[str] = []  # what the instructor should know
         self._trials: dict[str, Trials] = {}
 
     def settle(self, may_issue: bool, reissue: Collection[str] = ()) -> None:
@@ -46,6 +47,8 @@ class Issuer:
         for question in self.exam.questions:
             with self.blaming(question):
                 self._make_keys(question)
+                for old in self.history.get(question.id, [])[: self.current[question.id].number]:
+                    self._correct(question, old)
         self.history = self.tables.revisions()
 
     def settings(self, question: Question, revision: Revision) -> Settings:
@@ -89,9 +92,21 @@ class Issuer:
             raise self.exam.question_error(question, "", f"No sheet has this question. {cure}")
         outline, digest = self._outline(question, None if reissue else issued)
         task = resolve(self.exam, question, outline)
+        practice = may_issue and self.exam.settings.mode == "practice"
+        if issued and issued.key_given and may_issue and not practice and not reissue:
+            if not task.truth:
+                raise self.exam.question_error(
+                    question,
+                    "",
+                    "Practice sheets gave this question's key away, and it has no data to draw anew. Change the "
+                    f"question, and confirm that with --reissue {question.id}.",
+                )
+            reissue = True
         if not issued or reissue:
-            return Revision(issued.number + 1 if issued else 0, task, outline, digest)
+            return Revision(issued.number + 1 if issued else 0, task, outline, digest, key_given=practice)
         revision = replace(issued, task=task, outline=outline, problem_digest=digest)
+        if practice and not issued.key_given:
+            self.tables.save_revision(revision := replace(revision, key_given=True))
         changed = changes(issued.task, task)
         if (
             not changed
@@ -144,11 +159,37 @@ class Issuer:
             if name not in valid and name not in self.folder.wording.messages["hints"]:
                 raise self.exam.error(("credit", name), f"No question has this mistake. {suggest(name, valid)}")
 
+    def _correct(self, question: Question, old: Revision) -> None:
+        """Carry a correction of `correct`, or of the problem's file, to the sheets of an earlier revision."""
+        before, now = self.history[question.id][-1], self.current[question.id]
+        edited = before.number == now.number  # and not reissued by this command
+        corrected = old
+        if old.task.ask == now.task.ask == "choice":
+            same_prompt = old.task.asked["prompt"] == now.task.asked["prompt"]
+            if same_prompt or (edited and _right_option(old) == _right_option(before)):
+                options = old.task.asked["options"]
+                if (right := _right_option(now)) in (options or [True, False]):
+                    asked = old.task.asked | {"correct": options.index(right) + 1 if options else right}
+                    corrected = replace(old, task=replace(old.task, asked=asked))
+        elif old.task.problem in self.bank.paths and old.outline:
+            digest, problem = self.bank.digest(old.outline.name), old.outline.name
+            in_step = edited and old.problem_digest == before.problem_digest
+            if digest != old.problem_digest and self.bank.load(problem).domains == old.outline.domains:
+                same_model = in_step or not old.task.truth or self._same_draws(question, old)
+                corrected = replace(old, problem_digest=digest) if same_model else old
+        if corrected != old:
+            drawer = Drawer(corrected.task, self.bank.load(old.outline.name) if old.outline else None, None)
+            corrected = replace(corrected, stamp=_stamp(corrected))
+            students = list(self.tables.stamps(old))
+            keys = drawer.keys([self.tables.sample(old, student) for student in students])
+            for student, key in zip(students, keys, strict=True):
+                if not isinstance(key, Unusable):
+                    self.tables.save_key(corrected, student, key)
+            self.tables.save_revision(corrected)
+
     def _make_keys(self, question: Question) -> None:
         revision = self.current[question.id]
-        stamp = hashlib.sha256(f"{KEY_FORMAT} {revision.problem_digest} {dump(revision.task)}".encode()).hexdigest()[
-            :16
-        ]
+        stamp = _stamp(revision)
         if stamp != revision.stamp:
             calibration = (
                 self.trials(question).calibrate() if kinds.named(question.ask).USES == "fit" else Calibration()
@@ -180,3 +221,12 @@ class Issuer:
         for student, sample, key in drawer.draw_fair(seeds, revision.number, revision.dealt_with):
             self.tables.save_sample(revision, student, sample)
             self.tables.save_key(revision, student, key)
+
+
+def _stamp(revision: Revision) -> str:
+    return hashlib.sha256(f"{KEY_FORMAT} {revision.problem_digest} {dump(revision.task)}".encode()).hexdigest()[:16]
+
+
+def _right_option(revision: Revision) -> str | bool:
+    options, correct = revision.task.asked.get("options"), revision.task.asked.get("correct")
+    return options[correct - 1] if options and correct else bool(correct)

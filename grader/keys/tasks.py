@@ -76,8 +76,10 @@ def mistake_names(task: Task, outline: Outline | None) -> list[str]:
 def changes(issued: Task, now: Task) -> list[str]:
     """The keys whose change means that the issued sheets no longer ask this question."""
     names = {"sample_digest": "data", "domains": "parameters"}
-    keys = ("problem", "ask", "sample_digest", "n", "truth", "known", "domains", "columns")
+    keys = ("problem", "ask", "sample_digest", "n", "truth", "known", "domains", "columns", "start")
     changed = [names.get(key, key) for key in keys if getattr(issued, key) != getattr(now, key)]
+    if "parameters" in changed:
+        changed = [key for key in changed if key != "start"]
     if changed or kinds.named(now.ask).same_question(issued, now):
         return changed[:1] if issued.problem != now.problem else changed
     return [key for key in now.asked if issued.asked[key] != now.asked[key]] or ["start"]

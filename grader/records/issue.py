@@ -48,6 +48,7 @@ class Revision:
     stamp: str = ""  # of everything that its keys and calibration were made from
     calibration: Calibration = Calibration()
     dealt_with: Settings | None = None  # as first issued, so that a late student is dealt as the others were
+    key_given: bool = False  # practice sheets were written from it, and they hold its keys
 
 
 @dataclass(frozen=True)
