@@ -9,7 +9,6 @@ import traceback
 from collections.abc import Iterable
 from contextlib import suppress
 from importlib import import_module
-from typing import Any
 
 import psutil
 
@@ -17,6 +16,7 @@ from grader.portable.capture import MAX_NAME
 from grader.portable.exam import Exam
 from grader.portable.records import Answer
 from grader.runner.child import seeding, speedup, stand_ins
+from grader.runner.child.blame import Blame
 from grader.runner.child.channel import Channel
 from grader.runner.child.origins import Origins
 from grader.runner.child.outputs import CellOutput, shorten
@@ -44,12 +44,14 @@ class Session:
         job = channel.read_job()
         _limit_memory(job["memory_mb"])
         os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = os.getcwd()
+        sys.path.insert(0, "")  # as in a notebook, so that it can import a module that it wrote
         seeding.seed_everything()
 
         def sources() -> list[str]:
             return [self.shell.transform_cell(cell["source"]) for cell in job["cells"]]
 
         self.speedup = speedup.Speedup(sources, lambda: channel.send("compiled")) if job["compile_loops"] else None
+        self.blame = Blame([cell["source"] for cell in job["cells"]], self.shell.user_ns)
         self.output = CellOutput(on_flood=lambda: self._give_up("output"))
         self.shell.before_statement, self.shell.on_error = self._before_statement, self._on_error
         # As a builtin it outlives `%reset` and `del exam`.
@@ -92,14 +94,17 @@ class Session:
             trace += [f"line {error.lineno}\n", *details[1:]]
         else:
             summary = "".join([*details, summary])
-        package: Any = error.name if isinstance(error, ModuleNotFoundError) else None
+        try:
+            may_be_ours, package = self.blame.may_be_ours(error), self.blame.package_to_install(error)
+        except Exception:  # looking at a student's objects can run their code
+            may_be_ours, package = "interface", None
         self.channel.send(
             "failed",
             text=shorten(summary.strip()),
             traceback=shorten("".join(trace).replace(", in <module>", "")),
             exception=type(error).__name__[:MAX_NAME],
-            may_be_ours="package" if package else None,
-            package=package if package and package.isidentifier() and package.isascii() else None,
+            may_be_ours=may_be_ours,
+            package=package,
         )
 
     def _give_up(self, cause: str) -> None:
