@@ -199,3 +199,43 @@ def test_a_workbook(tmp_path):
 def test_bad_tables_are_refused_with_the_place(tmp_path, problem, content, words):
     (tmp_path / "data.csv").write_text(content)
     assert words in refusal("fit", problem, tmp_path / "data.csv")
+
+
+PASSENGERS = """Name,Survived,Age,"Fare, paid",Cabin
+"Doe, A",0,22,7.25,
+B,1,38,71.3,C85
+C,1,NA,7.9,
+D,1,35,5.1,C123
+E,0,35,80.5,
+F,0,,8.4,
+G,0,54,51.8,E46
+H,1,2,21,
+I,?,27,11.1,
+"""
+
+
+@pytest.mark.parametrize("role", ["X", "x"])
+def test_chosen_columns_leave_out_rows_with_a_gap(tmp_path, role, caplog):
+    (tmp_path / "real.csv").write_text(PASSENGERS)
+    clean = table(tmp_path, y=[0, 1, 1, 0, 0, 1], a=[22, 38, 35, 35, 54, 2], b=[7.25, 71.3, 5.1, 80.5, 51.8, 21])
+    options = ["--column", "y=survived", "--column", f'{role}=age, "Fare, paid"']
+    assert fit("logistic_regression", tmp_path / "real.csv", *options) == fit("logistic_regression", clean)
+    assert "left out 3 rows" in caplog.text
+    assert grader.fit("normal", tmp_path / "real.csv", column={"x": "Age"}).estimate["mu"] == pytest.approx(213 / 7)
+
+
+@pytest.mark.parametrize(
+    ("problem", "choices", "words"),
+    [
+        ("normal", ["x=agee"], "no column 'agee'. Did you mean 'age'"),
+        ("normal", ["x=age,survived"], "x is one column"),
+        ("normal", ["z=age"], "no column 'z' to fill"),
+        ("normal", ["x=name"], "is not a number"),
+        ("bernoulli", ["x=age"], "row 2: '22' in column Age is not 0 or 1"),
+        ("logistic_regression", ["y=survived"], "no column 'x'"),
+        ("logistic_regression", ["y=survived", "X=age,survived"], "chosen twice"),
+    ],
+)
+def test_a_bad_choice_of_columns_is_explained(tmp_path, problem, choices, words):
+    (tmp_path / "real.csv").write_text(PASSENGERS)
+    assert words in refusal("fit", problem, tmp_path / "real.csv", *(f"--column={choice}" for choice in choices))

@@ -1,6 +1,7 @@
 """The commands' arguments. Each is stored under the name that the Python function takes."""
 
 import argparse
+import csv
 from importlib.metadata import version
 
 
@@ -13,6 +14,18 @@ class _Known(argparse.Action):
             options.known = (options.known or {}) | {name.strip(): float(value)}
         except ValueError:
             parser.error("write --known as NAME=NUMBER, such as sigma=2")
+
+
+class _Column(argparse.Action):
+    def __call__(
+        self, parser: argparse.ArgumentParser, options: argparse.Namespace, text: object, _: object = None
+    ) -> None:
+        name, _, titles = (part.strip() for part in str(text).partition("="))
+        if not (name and titles):
+            parser.error("write --column as NAME=TITLE, such as y=survived or X=age,fare")
+        chosen = options.column or {}
+        listed = next(csv.reader(titles.splitlines(), skipinitialspace=True))
+        options.column = chosen | {name: chosen.get(name, []) + listed}
 
 
 def parser() -> argparse.ArgumentParser:
@@ -54,6 +67,8 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("file", metavar="FILE", help="CSV or xlsx, with the column x, or y and the predictors")
     sub.add_argument("--json", action="store_true", help="print JSON")
     sub.add_argument("--known", action=_Known, metavar="NAME=NUMBER", help="change a known value, such as sigma=2")
+    choice = "use these columns of the file, such as y=survived or X=age,fare, and leave out rows with a gap"
+    sub.add_argument("--column", action=_Column, metavar="NAME=TITLES", help=choice)
     sub.add_argument("--exam", metavar="DIR", help="also look among this exam's own problems")
 
     sub = command("grade", "run new submissions, score all, and write results/", folder=True, runs_code=True)

@@ -2,24 +2,31 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from grader.config.tables import Table, read_table
-from grader.config.text import fold
-from grader.errors import GraderError
+from grader.config.text import fold, tidy
+from grader.errors import GraderError, suggest
 from grader.portable.records import Array, Data
 
 Support = tuple[str, Callable[[Array], Array]]
+Choice = Mapping[str, str | Sequence[str]]  # for a column of the problem, its title or titles in the file
+Body = list[tuple[int, list[str]]]
 
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
 _TRUTH_VALUES = {"true": "1", "false": "0"}
+# How R, pandas, Excel, SQL, SAS, Stata and people write a missing value.
+_GAPS = {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "\\n", "none", "missing", ".", "..", "?"}
+_GAPS |= {"-", "--", "\N{EN DASH}", "\N{EM DASH}"}
 
 
-def read_sample(path: Path, supports: dict[str, Support], regression: bool) -> Data:
+def read_sample(path: Path, supports: dict[str, Support], regression: bool, columns: Choice | None = None) -> Data:
     """In a regression, the first column stands for every column of the file that has no other role."""
+    if columns:
+        return read_chosen_columns(path, supports, columns, regression)[0]
     named = list(supports)[1:] if regression else list(supports)
 
     def is_header(cells: list[str]) -> bool:
@@ -42,6 +49,78 @@ def read_sample(path: Path, supports: dict[str, Support], regression: bool) -> D
         if not predictors:
             raise GraderError(f"{path}: there is no predictor. Add a column such as x.")
         places = {next(iter(supports)): predictors} | places
+    return _data(table, body, places, supports)
+
+
+def read_chosen_columns(
+    path: Path, supports: dict[str, Support], columns: Choice, regression: bool | None = None
+) -> tuple[Data, int]:
+    """The chosen columns, and how many rows were left out for a gap in one of them.
+
+    A column that `columns` does not mention is found under its own name. Unless `regression` says otherwise, a problem
+    with a `y` after its first column is taken for one.
+    """
+    if regression is None:
+        regression = "y" in list(supports)[1:]
+    titles = _titles(path, supports, columns, regression)
+    table = _table_with(path, [title for listed in titles.values() for title in listed])
+    places = {name: [_place(table, title) for title in listed] for name, listed in titles.items()}
+    chosen = [index for indices in places.values() for index in indices]
+    for index in chosen:
+        if chosen.count(index) > 1:
+            raise GraderError(f"{path}: the column '{table.header[index]}' is chosen twice. Name it once.")
+    body = table.body()
+    if not body:
+        raise table.error(table.header_row + 2, "there are no observations. Add them under the header.")
+    complete = [(number, row) for number, row in body if not any(row[index].lower() in _GAPS for index in chosen)]
+    if not complete:
+        emptiest = max(chosen, key=lambda index: sum(row[index].lower() in _GAPS for _, row in body))
+        raise GraderError(
+            f"{path}: every row has a gap, most often in '{table.header[emptiest]}'. Choose other columns."
+        )
+    return _data(table, complete, places, supports), len(body) - len(complete)
+
+
+def _titles(path: Path, supports: dict[str, Support], columns: Choice, regression: bool) -> dict[str, list[str]]:
+    first = next(iter(supports))
+    given: dict[str, list[str]] = {}
+    for role, choice in columns.items():
+        name = first if role in ("x", "X") and role not in supports and (regression or first == "X") else role
+        listed = [choice] if isinstance(choice, str) else list(choice)
+        if name not in supports:
+            raise GraderError(f"{path}: the problem has no column '{role}' to fill. {suggest(role, supports)}")
+        if name in given:
+            raise GraderError(f"{path}: x and X both name the predictors. Give one of them.")
+        if not listed or not all(map(tidy, listed)):
+            raise GraderError(f"{path}: a title for {role} is empty. Name a column of the file.")
+        if len(listed) > 1 and name != "X" and not (regression and name == first):
+            raise GraderError(f"{path}: {role} is one column, but {len(listed)} are named. Choose one.")
+        given[name] = listed
+    return {name: given.get(name, [name]) for name in supports}
+
+
+def _table_with(path: Path, titles: list[str]) -> Table:
+    wanted, folded = ", ".join(titles), set(map(fold, titles))
+    try:
+        return read_table(path, lambda cells: folded <= set(map(fold, cells)), wanted)
+    except GraderError:
+        # Some title is missing. The likeliest header lets `_place` say which, and what the file has instead.
+        return read_table(path, lambda cells: any(cell and math.isnan(_number(cell)) for cell in cells), wanted)
+
+
+def _place(table: Table, title: str) -> int:
+    header = table.header
+    exact = [index for index, cell in enumerate(header) if cell == tidy(title)]
+    found = exact or [index for index, cell in enumerate(header) if fold(cell) and fold(cell) == fold(title)]
+    if not found:
+        cure = suggest(title, [cell.lower() for cell in header if cell])
+        raise table.error(table.header_row + 1, f"there is no column '{title}'. {cure}")
+    if len(found) > 1:
+        raise table.error(table.header_row + 1, f"the column '{title}' occurs twice. Rename or remove one.")
+    return found[0]
+
+
+def _data(table: Table, body: Body, places: dict[str, list[int]], supports: dict[str, Support]) -> Data:
     data = {}
     for name, indices in places.items():
         columns = np.column_stack([_column(table, body, index, supports[name]) for index in indices])
@@ -49,7 +128,7 @@ def read_sample(path: Path, supports: dict[str, Support], regression: bool) -> D
     return data
 
 
-def _column(table: Table, body: list[tuple[int, list[str]]], index: int, support: Support) -> Array:
+def _column(table: Table, body: Body, index: int, support: Support) -> Array:
     cells = [row[index].replace("\N{MINUS SIGN}", "-") for _, row in body]
 
     def refusal(position: int, why: str) -> GraderError:

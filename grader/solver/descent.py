@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from grader.model.lazy import tf
-from grader.portable.records import Array, Point
-from grader.solver.likelihood import Likelihood
+from grader.portable.records import Array
+from grader.solver.likelihood import Likelihood, Points
 
 _WORTH_TRACING = 20  # steps
 
@@ -17,8 +17,8 @@ class Descent:
         self.predictors, self.columns = likelihood.tensors(dtype)
         self._traced_step = tf.function(self._step, autograph=False)
 
-    def begin(self, start: Point) -> Array:
-        return np.tile([start[name] for name in self.likelihood.problem.parameters], (len(self.likelihood.datasets), 1))
+    def begin(self, start: Points) -> Array:
+        return self.likelihood.theta(start)
 
     def advance(self, theta: Array, rate: float, steps: int) -> Array:
         step = self._traced_step if steps >= _WORTH_TRACING else self._step
