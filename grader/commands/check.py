@@ -16,7 +16,7 @@ from grader.records.run import Job, Run
 from grader.records.submission import Cell, Summary
 from grader.runner.libraries import needed_by
 from grader.runner.trusted import plain
-from grader.runner.trusted.replay import run_notebook
+from grader.runner.trusted.supervisor import run_notebook
 
 _SLOW = 0.25  # of the time limit
 _SAME = 1e-4  # relative; machines differ by less

@@ -2,12 +2,17 @@
 
 Three kinds of process take part:
 
-- The grader. One thread per job watches a child from outside (`watch`, `limits`), and starts another when a
-  statement has to be given up (`replay`). It trusts nothing that a child says after `ready` (`messages`).
-- The warm process (`warm`, started by `pool`). A fresh interpreter with an empty environment that imports TensorFlow
-  once and then only forks. It is given pipes but never reads them, so no child inherits a job or a secret.
-- A child, one per pass over a notebook. It confines itself (`sandbox`), says `ready`, reads its job, and runs the
-  cells (`session`).
+- The grader, or a cluster's worker in its place (`trusted/`). One thread per notebook sends a child its job, measures
+  it from outside, and starts another child when a statement has to be given up (`supervisor`).
+- The warm process (`child/warm`, started by `trusted/pool`). It is a fresh interpreter with an almost empty
+  environment, which imports TensorFlow once and then only forks. It hands pipes on without reading them, so no child
+  inherits another's job or a secret.
+- A child, one per pass over a notebook (`child/`). It confines itself (`sandbox`, `syscalls`), says `ready`, reads its
+  job, and runs the cells (`child/session`).
 
-`grader check` uses one ordinary subprocess in place of the last two (`plain`).
+The trust boundary is the child's `ready`. From then on student code controls the child, all of `child/` included, and
+can forge any message. So `trusted/messages` bounds what is said, and whatever a student could gain by lying about,
+such as the time used or whose fault a failure was, is measured in `trusted/`.
+
+Without a sandbox, `grader check` uses one ordinary subprocess in place of the last two (`trusted/plain`).
 """

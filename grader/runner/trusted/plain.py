@@ -12,7 +12,7 @@ import psutil
 
 from grader.runner.child.channel import Channel
 from grader.runner.libraries import environment
-from grader.runner.trusted.passes import Child
+from grader.runner.trusted.process import Child
 
 
 @contextmanager

@@ -20,8 +20,8 @@ import psutil
 from grader.records.run import Job, Outputs, Run
 from grader.runner.libraries import environment
 from grader.runner.trusted import installed
-from grader.runner.trusted.passes import Child, RunnerFault
-from grader.runner.trusted.replay import run_notebook
+from grader.runner.trusted.process import Child, RunnerFault
+from grader.runner.trusted.supervisor import run_notebook
 
 Result = tuple[Run, Outputs]
 Pending = TypeVar("Pending")
