@@ -37,6 +37,11 @@ MODELS = {
         (1.0, 1.0),
         "-tf.reduce_mean(a * tf.math.log(b) - tf.math.lgamma(a) + (a - 1) * tf.math.log(x) - b * x)",
     ),
+    "shared_scalar": (
+        "x = rng.normal(1, 1, n); y = x",
+        (0.7, 0.4),
+        "(a + b + tf.reduce_mean((x - a)**2) + a * b / 3 + tf.exp(-a) + b * b + a) / 4",
+    ),
     "to_denormal": (
         "x = rng.normal(size=n); y = x",
         (1e-30, 1e-33),
@@ -71,6 +76,24 @@ STEPS = {
         "with tf.GradientTape() as tape:\n    tape.watch([a, b])\n    loss = LOSS\n"
         "da, db = tape.gradient(loss, [a, b])\na = a - lr * da\nb -= lr * db",
     ),
+    "built_optimiser": (
+        "opt = keras.optimizers.Adam(lr / 5)\nopt.build([a, b])",
+        TAPE + "history.append(loss.numpy())\nopt.apply(grads)",
+    ),
+    "aliased_list": (
+        "params = [a + 0, b + 0]",
+        "theta = params\nwith tf.GradientTape() as tape:\n    tape.watch(theta)\n    a, b = theta\n    loss = LOSS\n"
+        "grads = tape.gradient(loss, theta)\nfor k in range(2):\n    theta[k] = theta[k] - lr * grads[k]",
+    ),
+    "aliased_dict": (
+        "params = {'a': a + 0, 'b': b + 0}",
+        "theta = params\nwith tf.GradientTape() as tape:\n    tape.watch(theta)\n    a, b = theta['a'], theta['b']\n"
+        "    loss = LOSS\ngrads = tape.gradient(loss, theta)\nfor k in theta:\n    theta[k] = theta[k] - lr * grads[k]",
+    ),
+    "clipped_alias": (
+        "opt = keras.optimizers.RMSprop(lr / 20)",
+        TAPE + "raw = grads\nraw[0] = raw[0] / 2\nopt.apply_gradients(zip(grads, [a, b]))",
+    ),
     "own_graph": (
         "@tf.function\ndef step():\n" + textwrap.indent(TAPE + MANUAL + "\nreturn loss", "    "),
         "loss = step()",
@@ -81,6 +104,7 @@ STEPS = {
     ),
 }
 NOT_COMPILED = {"own_graph", "wrapped_later"}
+MAY_COMPILE = {"aliased_dict"}
 
 # name: (before the loop, a change to the loss, after the step, after the loop)
 HARMLESS = {
@@ -139,16 +163,42 @@ NEAR_MISSES = {
         "if i == 40 and 'opt' in globals():\n    opt.clipvalue = 1e-3\n    opt.learning_rate = 0.01",
         "",
     ),
+    "optimiser_reset": (
+        "",
+        "LOSS",
+        "if i == 40 and 'opt' in globals():\n    for v in opt.variables[2:]:\n        v.assign(v * 0)",
+        "",
+    ),
+    "optimiser_replaced": (
+        "",
+        "LOSS",
+        "if i == 40:\n    opt = keras.optimizers.SGD(0.01, momentum=0.9)\n"
+        "    opt.build([v for v in (a, b) if hasattr(v, 'assign')])",
+        "",
+    ),
+    "variable_rebound": ("", "LOSS", "if i == 40 and hasattr(a, 'assign'):\n    a = tf.Variable(a * 0.9)", ""),
+    "names_merged": ("", "LOSS", "if i == 40:\n    b = a", ""),
+    "results_kept": ("", "LOSS", "history.append(globals().get('grads'))", "print(len(set(map(id, history))))"),
     "tape_reused": ("", "LOSS", "", "if 'kept' in globals():\n    print(kept.gradient(loss, a).numpy().tobytes())"),
 }
 
-REPORT = """
+# Called after every step, because loops that differ on the way often end alike.
+NOTE = """
+steps_seen = []
 def exact(value):
+    if isinstance(value, dict):
+        return exact(list(value.items()))
     if isinstance(value, (list, tuple)):
         return [exact(item) for item in value]
     return np.asarray(value).tobytes().hex() if hasattr(value, "shape") else repr(value)
+def note():
+    values = [globals().get(name) for name in "a b loss grads raw theta params da db".split()]
+    shared = [one is other for one in values for other in values]
+    steps_seen.append([exact(values), shared, exact(opt.variables) if "opt" in globals() else None])
+"""
+REPORT = """
 import hashlib
-for name in "a b loss grads da g i lr history".split():
+for name in "a b loss grads da g i lr history steps_seen".split():
     print(name, hashlib.sha1(str(exact(globals().get(name))).encode()).hexdigest())
 print([exact(v.numpy()) for v in opt.variables] if "opt" in globals() else None, type(globals().get("tape")).__name__)
 """
@@ -170,9 +220,49 @@ def loop(seed):
     setup = (
         f"{PRELUDE}\n{course}\nDTYPE, STEPS, n, lr, history = '{dtype}', {steps}, {rng.choice([50, 333])}, 0.2, []\n"
         f"rng = np.random.RandomState({seed})\n{data}\nx, y = [{cast} for v in (x, y)]\n"
-        f"a, b = [tf.Variable(v, dtype=DTYPE) for v in {starts}]\n{prepare}\n{before}"
+        f"a, b = [tf.Variable(v, dtype=DTYPE) for v in {starts}]\n{prepare}\n{before}\n{NOTE}"
     )
-    body = f"for i in range(STEPS):\n{textwrap.indent(step + chr(10) + after_step, '    ')}"
+    # Under an `if`, so that the call does not become part of the step.
+    body = "for i in range(STEPS):\n" + textwrap.indent(f"{step}\nif True: note()\n{after_step}", "    ")
     cells = [cell.replace("LOSS", changed_loss.replace("LOSS", loss)) for cell in (setup, body)]
-    compiles = False if style in NOT_COMPILED and twist != "late_error" else True if twist in HARMLESS else None
+    if style in NOT_COMPILED and twist != "late_error":
+        compiles = False
+    elif twist in HARMLESS and style not in MAY_COMPILE:
+        compiles = True
+    else:
+        compiles = None
     return [*cells, after_loop, REPORT], compiles, f"{seed}: {model} {style} {twist} {dtype} {cast} {bool(course)}"
+
+
+def tangle(seed):
+    """A loop whose loss is a random formula that uses each value many times, so that gradients are long sums."""
+    rng = random.Random(seed)
+    forms = [
+        "{} + {}",
+        "{} + {}",
+        "{} - {}",
+        "{} * {}",
+        "{} / (2 + tf.square({}))",
+        "tf.tanh({}) + {}",
+        "0.3 * {} + {}",
+    ]
+    forms += ["tf.reduce_mean({} * x) + {}", "tf.reduce_sum({}) / 50 + tf.sigmoid({})", "tf.identity({}) + {}"]
+    names, lines = ["a", "b", "a"], []
+    for number in range(rng.randint(4, 14)):
+        lines.append(f"    t{number} = " + rng.choice(forms).format(rng.choice(names), rng.choice(names)))
+        names.append(f"t{number}")
+    total = " + ".join(rng.choices(names, k=rng.randint(3, 12)))
+    step = "\n".join(["with tf.GradientTape() as tape:", "    tape.watch([a, b])", *lines])
+    step += f"\n    loss = tf.reduce_mean(a + b + {total})\ngrads = tape.gradient(loss, [a, b])\n"
+    make, update = rng.choice(
+        [
+            ("tf.Variable", "a.assign_sub(0.01 * tf.tanh(grads[0]))\nb.assign_sub(0.01 * tf.tanh(grads[1]))"),
+            ("tf.constant", "a, b = a - 0.01 * tf.tanh(grads[0]), b - 0.01 * tf.tanh(grads[1])"),
+        ]
+    )
+    start = rng.choice(["0.3", "[0.3]", "np.linspace(0, 1, 9, dtype='f')"])
+    return (
+        f"x, a, b = tf.linspace(-1.0, 2.0, 9), {make}({start}), {make}(-0.7)\nfor i in range(40):\n"
+        + textwrap.indent(step + update + "\nif True: note()", "    ")
+        + "\nprint(hashlib.sha1(str(steps_seen).encode()).hexdigest())\nsteps_seen.clear()"
+    )

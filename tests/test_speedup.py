@@ -1,23 +1,32 @@
 """A faster run must never change a grade, so it must not change a bit."""
 
+import ast
 import json
+import logging
+import os
+import sys
 
 import pytest
-from loops import loop
+from loops import NEAR_MISSES, NOTE, PRELUDE, STEPS, loop, tangle
 from support import SMALL, TF, Course, flags, grade_each
 
-SEEDS = range(312)
+import grader
+from grader.gradebook.book import open_gradebook
+from grader.runner.child import speedup
+
+SWEEP = bool(os.environ.get("SWEEPS"))
+# Without SWEEPS: each style once with a harmless twist, and every third near miss.
+SEEDS = range(312) if SWEEP else [*range(0, 3 * len(STEPS), 3), *range(1, 3 * len(NEAR_MISSES), 9)]
+TANGLES = range(200 if SWEEP else 10)
 
 
 def runs(course):
-    """For each student: whether anything was compiled, and every cell with its output."""
-    import grader
-    from grader.gradebook.book import open_gradebook
+    """For each student: the cells in which compiled code ran, and every cell with its output."""
 
     def collect(compile_loops):
         works = grader.grade(course.path, compile=compile_loops).works
         with open_gradebook(course / "private") as book:
-            used = {student: book.returned.run(script.run_id).compiled for student, script in works.items()}
+            used = {student: book.returned.run(script.run_id).compiled_cells for student, script in works.items()}
         return {student: (used[student], json.loads(course.feedback(student, "ipynb"))["cells"]) for student in works}
 
     compiled = collect(True)
@@ -37,7 +46,18 @@ def test_a_generated_loop_leaves_everything_as_the_eager_one_does(generated_loop
     assert cells == cells_as_written, label
     assert "grads" in cells[-1]["outputs"][0]["text"]
     assert not used_as_written
-    assert should_compile in (None, used), label
+    assert should_compile in (None, bool(used)), label
+
+
+def test_gradients_are_summed_in_the_eager_order(tmp_path):
+    batches = {f"n{first}": TANGLES[first : first + 20] for first in TANGLES[::20]}
+    notebooks = {name: [f"{PRELUDE}\nimport hashlib{NOTE}", *map(tangle, seeds)] for name, seeds in batches.items()}
+    compiled, as_written = runs(grade_each(tmp_path / "exam", notebooks))
+    for name, seeds in batches.items():
+        (used, cells), (_, cells_as_written) = compiled[name], as_written[name]
+        assert cells == cells_as_written
+        assert len(used) == len(seeds)
+        assert all(cell["outputs"][0]["output_type"] == "stream" for cell in cells[-len(seeds) :])
 
 
 DATA = (
@@ -63,7 +83,54 @@ HELPER = """def fit(loss_of, steps, rate=0.1):
         w.assign_sub(rate * tape.gradient(loss, w))
     return w.numpy().tobytes().hex(), loss.numpy()
 X = tf.concat([tf.ones_like(x), x], axis=1)"""
+RESTARTED = """start = tf.constant(0.5)
+w = start + 1
+for i in range(60):
+    with tf.GradientTape() as tape:
+        tape.watch(w)
+        loss = w * start + w * w
+    w = w - 0.01 * tape.gradient(loss, w)
+    if i == 40:
+        w = start
+print(w.numpy().tobytes())"""
+AT_REST = """w, kept = tf.Variable(0.0), []
+for i in range(80):
+    with tf.GradientTape() as tape:
+        loss = w * w
+    w.assign_sub(0.1 * tape.gradient(loss, w))
+    kept.append(loss)
+print(len(set(map(id, kept))))"""
+CONSTRAINED = """calls = []
+w = tf.Variable(1.0, constraint=lambda v: calls.append(1) or v)
+opt = tf.keras.optimizers.SGD(0.01)
+opt.build([w])
+for i in range(40):
+    with tf.GradientTape() as tape:
+        loss = w * w
+    grads = tape.gradient(loss, [w])
+    loss.numpy()
+    opt.apply(grads)
+print(len(calls), w.numpy().tobytes())"""
+LEGACY = "import os\nos.environ['TF_USE_LEGACY_KERAS'] = '1'\nimport tf_keras\n"
 OTHERS = {
+    "watched_under_two_names": ([TF, RESTARTED], True),
+    "at_rest": ([TF, AT_REST], True),
+    "unnamed_constraint": ([TF, CONSTRAINED], False),
+    "legacy_keras": ([LEGACY, (MODEL + LAYER_LOOP.format("")).replace("tf.keras", "tf_keras")], False),
+    "private_name_gone_in_a_fit": (
+        [FIT + "del tf.data.Dataset._as_serialized_graph\nnet.fit(x, y, epochs=6, verbose=0);", WEIGHTS],
+        False,
+    ),
+    "private_name_gone_in_a_loop": (
+        [TF, "from tensorflow.python.eager import execute\ndel execute.quick_execute", AT_REST],
+        False,
+    ),
+    "unseeded_shuffle": (
+        [
+            FIT + "tf.random.set_seed(None)\nprint(net.fit(x, y, epochs=6, verbose=0).epoch)",
+        ],
+        False,
+    ),
     "full_batch": ([FIT + "print(net.fit(x, y, epochs=30, batch_size=90, verbose=0).history)", WEIGHTS], True),
     "mini_batch": ([FIT + "print(net.fit(x, y, epochs=12, verbose=0, validation_split=0.3).history)", WEIGHTS], True),
     "callbacks": (
@@ -104,7 +171,8 @@ OTHERS = {
 def test_keras_and_helper_functions(tmp_path):
     compiled, as_written = runs(grade_each(tmp_path / "exam", {name: cells for name, (cells, _) in OTHERS.items()}))
     for name, (_, should_compile) in OTHERS.items():
-        assert compiled[name] == (should_compile, as_written[name][1]), name
+        assert compiled[name][1] == as_written[name][1], name
+        assert bool(compiled[name][0]) == should_compile, name
         assert {output["output_type"] for output in compiled[name][1][-1]["outputs"]} == {"stream"}, name
 
 
@@ -134,3 +202,40 @@ def test_time_limits_and_method_checks_still_work(tmp_path):
     student = course.grade()["s001"]
     assert (student["total"], flags(student)) == (10, [])
     assert "time limit" in course.feedback("s001")
+
+
+def test_every_cell_in_which_compiled_code_ran_is_recorded(tmp_path):
+    fitting = "net.fit(x, y, epochs=8, batch_size=90, verbose=0);"
+    cells = [
+        FIT + HELPER + "\nsquares = lambda w: tf.reduce_mean((y - X @ w)**2)",
+        "w = tf.Variable(1.0)\ndef step():\n    with tf.GradientTape() as tape:\n        loss = w * w\n"
+        "    w.assign_sub(0.01 * tape.gradient(loss, w))",
+        "for _ in range(30): step()",
+        "print(w)",
+        "for _ in range(30): step()",
+        fitting,
+        fitting,
+    ]
+    course = grade_each(tmp_path / "exam", {"ada": cells})
+    work = grader.grade(course.path).works["ada"]
+    with open_gradebook(course / "private") as book:
+        first, *later = sorted(book.returned.run(work.run_id).compiled_cells)
+    assert [cell - first for cell in later] == [2, 3, 4]
+
+
+def test_the_compiler_is_not_imported_when_it_is_turned_off(tmp_path):
+    cells = [TF, "import sys\nprint('modules:', [name for name in sys.modules if '.speedup.' in name])"]
+    course = grade_each(tmp_path / "exam", {"ada": cells}, options=["--no-compile"])
+    assert "modules: []" in course.feedback("ada", "ipynb")
+
+
+def test_a_keras_without_a_private_name_leaves_loops_as_written(monkeypatch, caplog):
+    import keras.src.models
+
+    assert f"{speedup.__name__}.allowlist" not in sys.modules
+    monkeypatch.delattr(keras.src.models, "Functional")
+    caplog.set_level(logging.DEBUG, speedup.__name__)
+    speedup.preload()
+    statement = ast.parse(AT_REST).body[1]
+    assert speedup.Speedup(lambda: [AT_REST], pytest.fail).rewrite(statement) is statement
+    assert "run as written" in caplog.text and "Functional" in caplog.text

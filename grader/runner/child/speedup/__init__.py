@@ -1,16 +1,21 @@
 """Makes students' training loops faster without changing a bit of their results. The runner works without it.
 
-`regions` finds runs of statements that look like a gradient step. Once one has run a few times, its `site` has the
-`tracer` turn it into a TensorFlow graph, using only what the `allowlist` shows to be pure, and checks the graph against
-eager steps. From then on the graph runs in the statements' place for as long as nothing that they read has changed.
-Loops, printing and history stay in Python. `epochs` does the like for Keras `fit`.
+`regions` finds runs of statements that look like a gradient step. Once one has run a few times, its `site` makes a
+`plan`: the `tracer` turns the statements into a TensorFlow graph, using only what is on the `allowlist`. The graph is
+compared with a few eager steps, and then runs in the statements' place for as long as their `inputs` are unchanged.
+`results` turns its outputs back into the student's objects. Loops, printing and history stay in Python.
+`epochs` speeds up Keras `fit` by reusing its batches.
 """
 
 import ast
 import builtins
+import logging
 import sys
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
+
+log = logging.getLogger(__name__)
 
 
 class Speedup:
@@ -20,17 +25,12 @@ class Speedup:
         """
         self._on_use, self._reported = on_use, False
         self._sites: list[Any] = []
-        self._rewriter = None
+        self._rewriter: Any = None
         if "tensorflow" in sys.modules:
-            from grader.runner.child.speedup import epochs, regions, site
-
-            def add_site(region: regions.Region) -> int:
-                self._sites.append(site.Site(region, self._report_use))
-                return len(self._sites) - 1
-
-            vars(builtins)[regions.SITES] = self._sites
-            self._rewriter = regions.Rewriter(sources, add_site)
-            epochs.install(self._report_use)
+            try:
+                self._install(sources)
+            except Exception as error:
+                log.debug("Loops run as written, because the compiler does not fit these libraries: %r", error)
 
     def rewrite(self, statement: ast.stmt) -> ast.stmt:
         """Call before each top-level statement."""
@@ -40,6 +40,18 @@ class Speedup:
             site.check_again()
         return self._rewriter.rewrite(statement) if self._rewriter else statement
 
+    def _install(self, sources: Callable[[], list[str]]) -> None:
+        # These read private names of TensorFlow and Keras, so only a job that compiles imports them.
+        from grader.runner.child.speedup import epochs, regions, site
+
+        def add_site(region: regions.Region) -> int:
+            self._sites.append(site.Site(region, self._report_use))
+            return len(self._sites) - 1
+
+        vars(builtins)[regions.SITES] = self._sites
+        self._rewriter = regions.Rewriter(sources, add_site)
+        epochs.install(self._report_use)
+
     def _report_use(self) -> None:
         if not self._reported:
             self._reported = True
@@ -47,5 +59,9 @@ class Speedup:
 
 
 def preload() -> None:
+    """Imports Keras once, before the fork. The compiler itself waits for a job that asks for it."""
     if "tensorflow" in sys.modules:
-        from grader.runner.child.speedup import epochs, site  # noqa: F401
+        try:
+            import_module("keras")
+        except Exception as error:
+            log.debug("Keras cannot be imported: %r", error)

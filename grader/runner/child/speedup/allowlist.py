@@ -1,4 +1,7 @@
-"""What a compiled step may use. Each is pure, cannot fail on a value, and acts the same eagerly and in a graph."""
+"""What a compiled step may use. Each is pure, cannot fail on a value, and acts the same eagerly and in a graph.
+
+Keras here is Keras 3. A step that uses `tf_keras`, also under the name `tf.keras`, runs as written.
+"""
 
 import ast
 import functools
@@ -11,6 +14,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 import tensorflow.experimental.numpy as tnp
+from keras.src.models import Functional
 
 
 def _members(module: Any, names: str) -> list[Any]:
@@ -33,7 +37,6 @@ FUNCTIONS = {
         *_members(tf, "cast constant convert_to_tensor identity stop_gradient clip_by_value where matmul tensordot"),
         *_members(tf, "reshape squeeze expand_dims transpose stack concat ones_like zeros_like shape size"),
         *_members(tf, "sigmoid nn.sigmoid nn.softplus nn.relu nn.sigmoid_cross_entropy_with_logits linalg.matvec"),
-        *_members(tf.keras.losses, "binary_crossentropy mse MSE"),
         *_members(keras.losses, f"binary_crossentropy mean_squared_error {_LOSSES}"),
         *_members(keras.activations, "sigmoid softplus exponential linear relu tanh"),
         tf.GradientTape,
@@ -41,13 +44,13 @@ FUNCTIONS = {
 }
 OPTIMISERS = tuple(_members(keras.optimizers, "SGD Adam AdamW Adamax Nadam RMSprop Adagrad Adadelta"))
 LOSSES = tuple(_members(keras.losses, _LOSSES))
-LAYERS = (keras.layers.Dense, keras.layers.InputLayer, keras.Sequential, keras.src.Functional)
+LAYERS = (keras.layers.Dense, keras.layers.InputLayer, keras.Sequential, Functional)
 CONSTANTS = (int, float, str, type(None), type(...), np.number, np.bool_, np.dtype, tf.DType)
 MODULES = ("math", "numpy", "tensorflow", "keras")
 
 # For each kind of object: the attributes that may be read, and the methods that may be called.
 MEMBERS: list[tuple[Any, str, str]] = [
-    (tf.GradientTape, "", "gradient watch"),
+    (tf.GradientTape, "", "gradient"),
     ((tf.Variable, keras.Variable), "dtype shape", "assign assign_add assign_sub"),
     (tf.Tensor, "dtype shape T", "reshape astype mean sum"),
     (np.ndarray, "dtype shape size T", "reshape astype mean sum"),

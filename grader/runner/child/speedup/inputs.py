@@ -36,7 +36,7 @@ class Inputs:
     def __init__(self) -> None:
         self.guards: list[Callable[[], bool]] = []
         self.variables: dict[int, Any] = {}
-        self._admitted: dict[int, Any] = {}
+        self.admitted: dict[int, Any] = {}  # every outside object that was reached, by id
 
     def read(self, fetch: Callable[[], Any]) -> Any:
         value = fetch()
@@ -44,13 +44,10 @@ class Inputs:
         return self.admit(value)
 
     def admit(self, value: Any) -> Any:
-        if id(value) not in self._admitted:
-            self._admitted[id(value)] = value
+        if id(value) not in self.admitted:
+            self.admitted[id(value)] = value
             self._inspect(value)
         return value
-
-    def is_variable(self, value: Any) -> bool:
-        return isinstance(value, tf.Variable | keras.Variable) and id(value) in self._admitted
 
     def _inspect(self, value: Any) -> None:
         kind = type(value)
@@ -59,7 +56,7 @@ class Inputs:
                 raise Unsupported(value.__name__)
         elif isinstance(value, tf.Tensor):
             if hasattr(value, "_keras_logits"):
-                raise Unsupported("a tensor that Keras would swap for its logits")
+                raise Unsupported("an activation's output, which Keras losses replace with its logits")
         elif isinstance(value, tf.Variable | keras.Variable):
             self._variable(value)
         elif kind is np.ndarray and value.dtype.kind in "biuf":
@@ -80,6 +77,7 @@ class Inputs:
             raise Unsupported("a student's own kind of number")
 
     def _freeze(self, container: Any) -> list[Any]:
+        """Its items, with a guard that it keeps these very objects."""
         keys = list(container) if isinstance(container, dict) else None
         view = container if keys is None else container.values()
         items = list(view)
@@ -90,15 +88,17 @@ class Inputs:
 
     def _variable(self, variable: Any) -> None:
         if variable.constraint or getattr(variable, "regularizer", None):
-            raise Unsupported("a variable that carries code")
+            raise Unsupported("a variable with a constraint or a regulariser")
         if isinstance(variable, keras.Variable):
             self._freeze(vars(variable))
             variable = variable.value
+        if not variable.shape.is_fully_defined() or variable.dtype == tf.string:
+            raise Unsupported("a variable whose size may change")
         self.variables[id(variable)] = variable
 
     def _keras_object(self, owner: Any) -> None:
         if any(map(is_students, vars(owner).values())) or not getattr(owner, "built", True):
-            raise Unsupported("a Keras object that carries code, or is not built")
+            raise Unsupported("a Keras object that holds a student's function, or is not built")
         if isinstance(owner, allowlist.OPTIMISERS):
             if (
                 not isinstance(owner._learning_rate, keras.Variable)
@@ -106,6 +106,9 @@ class Inputs:
                 or owner.gradient_accumulation_steps
             ):
                 raise Unsupported("an optimiser with a schedule")
+            # `apply(grads)` updates these without naming them.
+            for variable in self._freeze(owner._trainable_variables):
+                self.admit(variable)
         elif isinstance(owner, allowlist.LAYERS):
             if owner.activity_regularizer:
                 raise Unsupported("a layer that adds a loss")

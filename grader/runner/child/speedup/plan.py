@@ -1,8 +1,8 @@
 """One region as a graph, for the values that its names held when it was traced."""
 
 from collections import ChainMap
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 from tensorflow.python.eager import context, execute
@@ -10,16 +10,21 @@ from tensorflow.python.eager import context, execute
 from grader.runner.child.speedup import allowlist
 from grader.runner.child.speedup.inputs import Inputs, Unsupported
 from grader.runner.child.speedup.regions import Region
+from grader.runner.child.speedup.results import Results, bits, sharing
 from grader.runner.child.speedup.tracer import Scope, Tracer
 
 Names = Mapping[str, Any]
-Builder = Callable[[list[Any]], Any]  # from the graph's outputs, the value of one name
 
 _REST_CHECK_EVERY = 16  # steps
 
 
+class Arguments(NamedTuple):
+    values: list[Any]  # for each name that is an argument: its tensor, or its list or tuple of tensors
+    tensors: list[Any]  # the same, flattened
+
+
 def _call_attributes() -> tuple[Any, ...]:
-    """Grappler reorders arithmetic, which changes last bits. It is off for this call only, not for students' own."""
+    """Turns off TensorFlow's graph optimiser, which reorders arithmetic. Students' own `tf.function`s keep it."""
     config = tf.compat.v1.ConfigProto()
     config.graph_options.rewrite_options.disable_meta_optimizer = True
     config.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
@@ -39,24 +44,21 @@ class Plan:
         }
         self._forms = {name: _form(value) for name, value in self._traced.items()}
         self._used: set[str] = set()
-        self._builders: list[Builder] = []
         self._numpy_behaviour = hasattr(tf.Tensor, "astype")
         self._originals = [tensor for value in self._traced.values() for tensor in _tensors(value)]
         specs = [tf.TensorSpec(tensor.shape, tensor.dtype) for tensor in self._originals]
         self._graph = tf.function(lambda *args: self._trace(names, args), autograph=False).get_concrete_function(*specs)
-        for operation in self._graph.graph.get_operations():
-            if operation.op_def.is_stateful and operation.type not in allowlist.STATEFUL_OPS:
-                raise Unsupported(operation.type)
-        self.variables = list(self._inputs.variables.values())
+        self._variables = list(self._inputs.variables.values())
+        self._check_graph()
         self._call = self._graph.name, len(self._graph.outputs)
         self._captured, self._attributes = self._graph.captured_inputs, _call_attributes()
         self._context = context.context()
         self._graph.add_to_graph()
         self._outputs: list[Any] = []
-        self._rest: list[Any] | None = None
+        self._rest: list[Any] | None = None  # the variables and arguments of a step that changed nothing
         self.steps = 0
 
-    def arguments(self, names: Names) -> list[Any] | None:
+    def arguments(self, names: Names) -> Arguments | None:
         """None if the step would no longer do what the graph does."""
         for name, value in self._fixed.items():
             if names[name] is not value:
@@ -64,38 +66,63 @@ class Plan:
         for guard in self._inputs.guards:
             if not guard():
                 return None
-        arguments: list[Any] = []
+        values, tensors = [], list[Any]()
         for name, traced in self._traced.items():
             value = names[name] if name in self._used else traced
             if (value is not traced or type(value) is list) and _form(value) != self._forms[name]:
                 return None
-            arguments += value if isinstance(value, list | tuple) else [value]
-        return arguments if hasattr(tf.Tensor, "astype") == self._numpy_behaviour else None
+            values.append(value)
+            tensors += value if isinstance(value, list | tuple) else [value]
+        # A tape follows a tensor under all of its names, but to the graph each name is a separate input.
+        for index in self._watched:
+            watched = tensors[index]
+            if id(watched) in self._inputs.admitted or sum(tensors[other] is watched for other in self._read) > 1:
+                return None
+        return Arguments(values, tensors) if hasattr(tf.Tensor, "astype") == self._numpy_behaviour else None
 
-    def step(self, arguments: list[Any]) -> list[Any]:
+    def step(self, arguments: Arguments) -> list[Any]:
         """The values of the region's outputs. A step that repeats one which changed no variable is skipped."""
         self.steps += 1
         rest, self._rest = self._rest, None
         if rest is None and self.steps % _REST_CHECK_EVERY:
-            return self.execute(arguments)
-        before = self.state()
-        given = [new is old or bits(new) for new, old in zip(arguments, self._originals, strict=True)]
+            return self._build(self._execute(arguments), arguments)
+        before = self._state()
+        given = [new is old or bits(new) for new, old in zip(arguments.tensors, self._originals, strict=True)]
         if rest == [before, given]:
             self._rest = rest
-            return [build(self._outputs) for build in self._builders]
-        results = self.execute(arguments)
-        if rest is None and self.state() == before:
+            return self._build(_copies(self._outputs), arguments)
+        outputs = self._execute(arguments)
+        if rest is None and self._state() == before:
             self._rest = [before, given]
-        return results
+        return self._build(outputs, arguments)
 
-    def execute(self, arguments: list[Any]) -> list[Any]:
+    def rehearse(self, arguments: Arguments) -> Any:
+        """The `outcome` of running the graph now. Every variable is then put back."""
         self._rest = None
-        self._outputs = execute.quick_execute(*self._call, arguments + self._captured, self._attributes, self._context)
-        return [build(self._outputs) for build in self._builders]
+        saved = [variable.read_value() for variable in self._variables]
+        try:
+            return self.outcome(self._build(_copies(self._execute(arguments)), arguments), arguments)
+        finally:
+            for variable, value in zip(self._variables, saved, strict=True):
+                variable.assign(value)
 
-    def state(self) -> list[bytes]:
+    def outcome(self, results: list[Any], arguments: Arguments) -> Any:
+        """All that later code could see of a step: its results, which of them are one object, and the variables."""
+        return bits(results), sharing([*self._inputs.admitted.values(), *arguments.values, *results]), self._state()
+
+    def _execute(self, arguments: Arguments) -> list[Any]:
+        outputs = execute.quick_execute(
+            *self._call, arguments.tensors + self._captured, self._attributes, self._context
+        )
+        self._outputs = outputs[: len(self._results.outputs)] if outputs else []
+        return self._outputs
+
+    def _build(self, outputs: list[Any], arguments: Arguments) -> list[Any]:
+        return self._results.build(outputs, arguments.values + arguments.tensors)
+
+    def _state(self) -> list[bytes]:
         read = tf.raw_ops.ReadVariableOp
-        return [read(resource=variable.handle, dtype=variable.dtype)._numpy().tobytes() for variable in self.variables]
+        return [read(resource=variable.handle, dtype=variable.dtype)._numpy().tobytes() for variable in self._variables]
 
     def _trace(self, names: Names, args: tuple[Any, ...]) -> list[Any]:
         waiting = iter(args)
@@ -109,44 +136,53 @@ class Plan:
             return self._inputs.admit(names[name])
 
         scope = Scope(ChainMap(), outer)
-        Tracer(self._inputs).run(self._region.statements, scope)
-        outputs: list[Any] = []
-        self._builders = [self._builder(scope.own[name], outputs, name) for name in self._region.outputs]
-        return outputs
+        tracer = Tracer(self._inputs, scope)
+        tracer.run(self._region.statements, scope)
+        if sorted(scope.own) != self._region.outputs:
+            raise Unsupported("a name that is deleted and bound again, or never bound")
+        self._watched = _positions(tracer.watched, args)
+        self._read = _positions(tf.nest.flatten([symbolic[name] for name in self._used]), args)
+        values = [self._replace_tape(name, scope.own[name]) for name in self._region.outputs]
+        kept = self._inputs.admitted | {id(tape): tape for tape in self._tapes.values()}
+        self._results = Results(values, [*symbolic.values(), *args], kept)
+        return [*self._results.outputs, *_terms_of_sums()]
 
-    def _builder(self, value: Any, outputs: list[Any], name: str = "") -> Builder:
-        if isinstance(value, tf.Tensor):
-            outputs.append(value)
-            index = len(outputs) - 1
-            if not hasattr(value, "_keras_logits"):
-                return lambda results: results[index]
-            logits = self._builder(value._keras_logits, outputs)
-            return lambda results: _with_logits(results[index], logits(results))
-        if type(value) in (list, tuple):
-            kind, parts = type(value), [self._builder(item, outputs) for item in value]
-            return lambda results: kind([part(results) for part in parts])
-        if type(value) is dict:
-            entries = {key: self._builder(item, outputs) for key, item in value.items()}
-            return lambda results: {key: part(results) for key, part in entries.items()}
-        if isinstance(value, tf.GradientTape):
-            # One used-up tape is like another. One that can still give gradients must not be used again.
-            if value._tape is not None and (not value._persistent or self._region.used_elsewhere(name)):
-                raise Unsupported("a tape that outlives its step")
-            value = self._tapes[name]
-        elif not isinstance(value, allowlist.CONSTANTS) and not self._inputs.is_variable(value):
-            raise Unsupported(f"a result of type {type(value).__name__}")
-        return lambda results: value
+    def _replace_tape(self, name: str, value: Any) -> Any:
+        """A graph leaves no tape, so the name keeps that of the last eager step. Nobody may take gradients from it."""
+        if not isinstance(value, tf.GradientTape):
+            return value
+        if value._tape is not None and (not value._persistent or self._region.used_elsewhere(name)):
+            raise Unsupported("a tape that outlives its step")
+        return self._tapes[name]
+
+    def _check_graph(self) -> None:
+        for operation in self._graph.graph.get_operations():
+            if operation.op_def.is_stateful and operation.type not in allowlist.STATEFUL_OPS:
+                raise Unsupported(operation.type)
+            if operation.type == "Where":
+                raise Unsupported("a result whose shape depends on values")
+        known = {id(variable.handle) for variable in self._variables}
+        if any(tensor.dtype == tf.resource and id(tensor) not in known for tensor in self._graph.captured_inputs):
+            raise Unsupported("a variable that a rehearsal would not put back")
 
 
-def bits(value: Any) -> Any:
-    """Equal for values that no later code could tell apart."""
-    if isinstance(value, tf.Tensor):
-        return value.dtype, value._numpy().shape, value._numpy().tobytes(), bits(getattr(value, "_keras_logits", None))
-    if isinstance(value, list | tuple | dict):
-        return type(value), [bits(item) for item in (value.items() if isinstance(value, dict) else value)]
-    if isinstance(value, allowlist.CONSTANTS):
-        return type(value), repr(value)
-    return type(value) if isinstance(value, tf.GradientTape) else id(value)
+def _terms_of_sums() -> list[Any]:
+    """The terms of each sum of three or more gradients in the graph that is being traced.
+
+    To save memory, AddN starts from the first term that nothing else holds, which changes the order of summation.
+    Eagerly Python holds them all. Returning them from the graph has the same effect.
+    """
+    operations = tf.compat.v1.get_default_graph().get_operations()
+    return [term for op in operations if op.type == "AddN" and len(op.inputs) > 2 for term in op.inputs]
+
+
+def _positions(wanted: list[Any], among: tuple[Any, ...]) -> list[int]:
+    return [index for index, item in enumerate(among) if any(item is other for other in wanted)]
+
+
+def _copies(tensors: list[Any]) -> list[Any]:
+    """Each step leaves new tensor objects, even where their values repeat."""
+    return [tensor._copy_to_device(tensor.device) for tensor in tensors]
 
 
 def _tensors(value: Any) -> list[Any]:
@@ -157,8 +193,3 @@ def _tensors(value: Any) -> list[Any]:
 
 def _form(value: Any) -> Any:
     return type(value), [(tensor.dtype, tensor._shape_tuple()) for tensor in _tensors(value)]
-
-
-def _with_logits(tensor: Any, logits: Any) -> Any:
-    tensor._keras_logits = logits
-    return tensor

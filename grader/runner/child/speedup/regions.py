@@ -88,7 +88,7 @@ class Rewriter:
 
     @cached_property
     def _unbound_reads(self) -> set[str]:
-        """Names that the notebook reads other than below a `with ... as name` of the same block."""
+        """Names that the notebook reads somewhere without first binding them by `with ... as name` in that block."""
         found: set[str] = set()
 
         def scan(block: list[ast.stmt], bound: set[str]) -> None:
@@ -119,7 +119,7 @@ def _counters(loop: ast.stmt) -> set[str]:
 
 
 def _is_straight(statement: ast.stmt) -> bool:
-    """A first sieve, which only decides where a region ends. The tracer decides what is pure."""
+    """Whether it can be part of a region, judging by syntax alone. The tracer later decides whether it is pure."""
     nodes = list(ast.walk(statement))
     if any(isinstance(node, ast.stmt) and not isinstance(node, _STRAIGHT) for node in nodes):
         return False
@@ -132,7 +132,8 @@ def _is_straight(statement: ast.stmt) -> bool:
         # Short loops over the variables are unrolled. The training loop itself is not.
         return not words & {"range", "GradientTape", *_SIDE_EFFECTS}
     if isinstance(statement, ast.Assign | ast.AugAssign) and not any(isinstance(node, ast.Call) for node in nodes):
-        return bool(_names([statement], ast.Load) - _names([statement], ast.Store))  # else a counter or a decay
+        # One that reads nothing but its own target, such as `i += 1` or `rate *= 0.99`, stays in Python.
+        return bool(_names([statement], ast.Load) - _names([statement], ast.Store))
     return not words & _SIDE_EFFECTS
 
 

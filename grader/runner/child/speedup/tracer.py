@@ -38,8 +38,9 @@ class _Method:
 
 
 class Tracer:
-    def __init__(self, inputs: Inputs) -> None:
-        self.inputs = inputs
+    def __init__(self, inputs: Inputs, step: Scope) -> None:
+        self.inputs, self._step = inputs, step
+        self.watched: list[Any] = []  # what was passed to `tape.watch`
 
     def run(self, statements: list[ast.stmt], scope: Scope) -> None:
         for statement in statements:
@@ -140,12 +141,21 @@ class Tracer:
                 if is_students(member) and name not in vars(owner)
                 else member
             )
+        if isinstance(owner, tf.GradientTape) and name == "watch":
+            return _Method(partial(self._watch, owner))
         for kind, attributes, methods in allowlist.MEMBERS:
             if isinstance(owner, kind) and name in attributes.split():
                 return getattr(owner, name)
             if isinstance(owner, kind) and name in methods.split():
                 return _Method(partial(_call_library, getattr(owner, name)))
         raise Unsupported(name)
+
+    def _watch(self, tape: Any, tensor: Any) -> None:
+        for item in tf.nest.flatten(tensor):
+            if isinstance(item, tf.Tensor) and not tf.is_symbolic_tensor(item):
+                raise Unsupported("a watched tensor that the graph would hold as a constant")
+            self.watched.append(item)
+        _call_library(tape.watch, tensor)
 
     def _call(self, function: Any, args: list[Any], named: dict[str, Any]) -> Any:
         if is_plain_object(function):
@@ -167,6 +177,9 @@ class Tracer:
         names = function.__globals__
 
         def outer(name: str) -> Any:
+            # The step's own assignments are not in the student's namespace while it is traced.
+            if name in self._step.own:
+                raise Unsupported("a function that reads a name which the step has just bound")
             if name in cells:
                 return self.inputs.read(lambda: cells[name].cell_contents)
             return self.inputs.read(lambda: names[name] if name in names else vars(builtins)[name])
@@ -186,19 +199,22 @@ def _call_library(function: Callable[..., Any], /, *args: Any, **named: Any) -> 
         raise Unsupported("a change in place")
     if getattr(function, "__module__", None) == "numpy" and sum(isinstance(arg, np.ndarray) for arg in args[1:]):
         raise Unsupported("a NumPy function of several arrays")
+    if isinstance(getattr(function, "__self__", None), np.ndarray) and any(type(arg) is np.ndarray for arg in args):
+        raise Unsupported("a NumPy method that is given an array")
     if "keras" in (getattr(function, "__module__", None) or ""):
-        # In a graph, and only there, Keras looks behind a sigmoid and computes its cross-entropy from the logits.
-        args, named = tuple(map(_opaque, args)), {name: _opaque(value) for name, value in named.items()}
+        # In a graph, Keras sees that a value came from a sigmoid and switches to another formula. Eagerly it cannot.
+        args = tuple(map(_hide_sigmoid, args))
+        named = {name: _hide_sigmoid(value) for name, value in named.items()}
     return function(*args, **named)
 
 
-def _opaque(value: Any) -> Any:
+def _hide_sigmoid(value: Any) -> Any:
     is_sigmoid = tf.is_symbolic_tensor(value) and value.op.type == "Sigmoid"
     return tf.identity(value) if is_sigmoid and not hasattr(value, "_keras_logits") else value
 
 
 def _refuse_code(values: Any) -> None:
-    """A library would call into these without the tracer seeing it."""
+    """A library could call a student's function or method, and the tracer would not see what that does."""
     for value in values:
         if is_students(value) or is_plain_object(value):
             raise Unsupported("a student's code passed to a library")
