@@ -1,7 +1,7 @@
 """Opens an exam folder: its settings, roster, wording, secret and gradebook."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,9 +10,23 @@ from grader.config.roster import Student, find_roster, read_people_table, read_r
 from grader.config.tables import Table
 from grader.errors import GraderError, suggest
 from grader.files import AnyPath, packaged, write
-from grader.gradebook.book import Gradebook, open_gradebook
+from grader.gradebook.backups import Backups
+from grader.gradebook.book import FILE_NAME, Gradebook, open_gradebook
+from grader.intake.parser import parse
+from grader.intake.walk import Refused, walk
 from grader.keys.secret import Secret, new_secret, read_secret, store_secret
+from grader.records.issue import find_watermarks
 from grader.wording import Wording, languages
+
+_WRITTEN_AFTER_ISSUE = (
+    *(f"sheets/[!.]*.{suffix}" for suffix in ("ipynb", "html", "pdf")),
+    "solutions/SOLUTION-*",
+    "handout/mail-merge.csv",
+    "handout/moodle.zip",
+    "results/grades.*",
+    "results/feedback/[!.]*",
+    "private/backups/gradebook-*",
+)
 
 
 @dataclass(frozen=True)
@@ -38,22 +52,28 @@ def open_folder(directory: AnyPath, first_use: bool = False) -> Iterator[ExamFol
     for student in exam.settings.late.extensions if exam.settings.late else ():
         if student not in ids:
             raise exam.error(("late", "extensions", student), "No student on the roster has this id. Correct it.")
-    has_book = (private / "gradebook.sqlite").exists()
+    book_path = private / FILE_NAME
+    has_book = book_path.exists() and book_path.stat().st_size > 0
     if not (private / "secret").exists():
-        if has_book or any(path.glob("sheets/*")):
+        if has_book or _trace_of_issue(path):
             raise GraderError(
                 f"{private / 'secret'} is missing, though sheets were generated. Restore private/ from a backup. "
                 f"To start afresh, use `grader init NEW --from {path}`."
             )
         if first_use:
             prepare(path, new_secret())
-    if not has_book and not first_use:
-        raise GraderError(f"{path}: no sheets have been generated yet. Run `grader generate {path}` first.")
+    if not has_book:
+        _require_unissued(path, roster)
+        if not first_use:
+            raise GraderError(f"{path}: no sheets have been generated yet. Run `grader generate {path}` first.")
     secret = read_secret(private)
     private.chmod(0o700)
-    with open_gradebook(private) as book:
-        if book.issued.first_value("secret", secret.derive("check")) != secret.derive("check"):
+    with open_gradebook(private, parse) as book:
+        if not book.issued.editions():
+            _require_unissued(path, roster)
+        if book.facts.get("secret") not in (None, secret.derive("check")):
             raise GraderError(f"{private / 'secret'} is not the one that the sheets were made with. Restore it.")
+        book.facts.put("secret", secret.derive("check"))
         yield ExamFolder(path, exam, table, roster, wording, secret, book)
 
 
@@ -63,6 +83,35 @@ def prepare(path: Path, secret: Secret) -> None:
         write(path / ".gitignore", (packaged("templates") / "starter" / "gitignore").read_bytes())
     (path / "submissions").mkdir(exist_ok=True)
     store_secret(path / "private", secret)
+
+
+def _require_unissued(path: Path, roster: list[Student]) -> None:
+    """A new gradebook would lack the marks, and would grade the old sheets against other data."""
+    trace = _trace_of_issue(path)
+    if not trace and (path / "private" / "secret").exists():
+        trace = _returned_sheet(path, roster, read_secret(path / "private"))
+    if trace:
+        book = path / "private" / FILE_NAME
+        raise GraderError(
+            f"{book} is missing or empty, though {trace} shows that the exam was issued. {Backups(book).advice()} "
+            f"To start afresh, use `grader init NEW --from {path}`."
+        )
+
+
+def _trace_of_issue(path: Path) -> Path | None:
+    return next((file for pattern in _WRITTEN_AFTER_ISSUE for file in path.glob(pattern)), None)
+
+
+def _returned_sheet(path: Path, roster: list[Student], secret: Secret) -> Path | None:
+    """A submission that was made from one of this exam's sheets."""
+    if not secret.is_random:
+        return None
+    tokens = {secret.shared_token, *(secret.token(student.id) for student in roster)}
+    for entry in walk(path / "submissions", (), lambda parts: False):
+        with suppress(Refused):
+            if any(mark.token in tokens for mark in find_watermarks(entry.read().decode(errors="replace"))):
+                return entry.path or entry.archive
+    return None
 
 
 def _wording(exam: ExamConfig) -> Wording:

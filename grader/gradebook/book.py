@@ -1,5 +1,6 @@
 """Opens the gradebook, for one command at a time."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -8,56 +9,95 @@ from pathlib import Path
 import filelock
 
 from grader.errors import GraderError
+from grader.gradebook.backups import Backups
+from grader.gradebook.cache import Cache
 from grader.gradebook.decisions import DecisionLog
 from grader.gradebook.facts import Facts
+from grader.gradebook.files import Parser
+from grader.gradebook.integrity import LastSeen, check, is_machine_fault, read_tally, update_tally, version_of
 from grader.gradebook.issued import IssuedTables
+from grader.gradebook.migrations import MIGRATIONS, migrate
 from grader.gradebook.returned import ReturnedTables
+from grader.gradebook.tables import Damaged, connect
 
-SCHEMA_VERSION = 1
+FILE_NAME = "gradebook.sqlite"
 
 
 class Gradebook:
-    def __init__(self, database: sqlite3.Connection) -> None:
+    def __init__(self, database: sqlite3.Connection, cache: Cache, parser: Parser | None) -> None:
         self.facts = Facts(database)
         self.issued = IssuedTables(database)
-        self.returned = ReturnedTables(database)
+        self.returned = ReturnedTables(database, cache, parser)
         self.decisions = DecisionLog(database)
-        self.commit = database.commit
+        self._database, self._cache, self._changes = database, cache, database.total_changes
+        self.tally = read_tally(database)
+        # After a backup is restored, a revision's number may be given to other data than the cached runs saw.
+        if cache.get("samples", "count") != str(self.tally.samples).encode():
+            cache.drop("run")
+            cache.put("samples", "count", str(self.tally.samples))
+
+    def commit(self) -> None:
+        if self._database.total_changes == self._changes:
+            self._database.commit()
+            return
+        update_tally(self._database)
+        self._database.commit()
+        self.tally, self._changes = read_tally(self._database), self._database.total_changes
+        self._cache.put("samples", "count", str(self.tally.samples))
 
 
 @contextmanager
-def open_gradebook(private: Path) -> Iterator[Gradebook]:
-    """What has not been committed when an exception leaves the block is rolled back."""
-    path = private / "gradebook.sqlite"
-    lock = filelock.FileLock(private / "lock", blocking=False)
+def open_gradebook(private: Path, parser: Parser | None = None) -> Iterator[Gradebook]:
+    """What has not been committed when an exception leaves the block is rolled back. Reading files takes a `parser`."""
+    path = private / FILE_NAME
     try:
-        with lock:
-            if not path.exists():
-                path.touch(mode=0o600)
-            with closing(sqlite3.connect(path)) as database, database:
-                _prepare(database, path)
-                yield Gradebook(database)
+        with filelock.FileLock(private / "lock", blocking=False), _explaining(path):
+            with _checked(path) as database, closing(Cache(private / "cache.sqlite")) as cache:
+                book = Gradebook(database, cache, parser)
+                yield book
+                book.commit()
+                if cache.changed:
+                    os.utime(path)  # an open review page watches this file for new runs too
+            Backups(path).keep_up(book.tally)
     except filelock.Timeout:
         raise GraderError(
             f"{private.parent} is locked: another grader command is running there. Wait for it."
         ) from None
-    except sqlite3.Error as error:
+
+
+@contextmanager
+def _checked(path: Path) -> Iterator[sqlite3.Connection]:
+    """Reading a large gradebook through is slow, so that is done only if something else has written to it."""
+    if not path.exists():
+        path.touch(mode=0o600)
+    seen = LastSeen(path)
+    with closing(connect(path)) as database:
+        version = version_of(database)
+        if version > len(MIGRATIONS):
+            raise GraderError(f"{path} was written by a newer mle-grader. Upgrade to open it.")
+        is_old = version < len(MIGRATIONS)
+        check(database, path, thorough=is_old or not seen.is_untouched())
+        if is_old:
+            migrate(database, path)
+        try:
+            yield database
+        finally:
+            database.rollback()
+            seen.record()
+
+
+@contextmanager
+def _explaining(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (Damaged, sqlite3.Error) as error:
         name = getattr(error, "sqlite_errorname", "")
-        if name.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")):
+        if name.startswith("SQLITE_BUSY"):
+            raise GraderError(f"{path}: {error}. Close the program that has it open, and try again.") from error
+        if is_machine_fault(error):
             cure = "Is the disk full or read-only? Free some space and run the command again; nothing is lost."
-        elif name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-            cure = "Restore the file from a backup."
-        else:
+            raise GraderError(f"{path}: {error}. {cure}") from error
+        if not isinstance(error, Damaged) and not name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
             raise
-        raise GraderError(f"{path}: {error}. {cure}") from error
-
-
-def _prepare(database: sqlite3.Connection, path: Path) -> None:
-    (version,) = database.execute("PRAGMA user_version").fetchone()
-    if version > SCHEMA_VERSION:
-        raise GraderError(f"{path} was written by a newer mle-grader. Upgrade to open it.")
-    if version == 0:
-        schema = Path(__file__).with_name("schema.sql").read_text()
-        database.executescript(
-            f"PRAGMA page_size = 16384; BEGIN; {schema} PRAGMA user_version = {SCHEMA_VERSION}; COMMIT;"
-        )
+        LastSeen(path).forget()
+        raise GraderError(f"{path} is damaged: {error}. {Backups(path).advice()}") from error

@@ -2,14 +2,17 @@
 
 import sqlite3
 
+from grader.gradebook.tables import Table
+
 
 class Facts:
     def __init__(self, database: sqlite3.Connection) -> None:
-        self.db = database
+        self.table = Table(database, "facts")
 
     def get(self, name: str) -> str | None:
-        row = self.db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
-        return row[0] if row else None
+        row = self.table.find(name=name)
+        return row["value"] if row else None
 
     def put(self, name: str, text: str) -> None:
-        self.db.execute("REPLACE INTO facts VALUES (?, ?)", (name, text))
+        if self.get(name) != text:
+            self.table.put(name=name, value=text)

@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -39,6 +39,7 @@ class Entry:
     parts: tuple[str, ...]
     read: Callable[[], bytes]  # may raise Refused; valid only until the walk moves on
     path: Path | None = None  # unless it is inside a zip
+    archive: Path | None = None  # the outermost zip that it is in
 
 
 class _Budget:
@@ -65,7 +66,8 @@ def walk(path: Path, parts: tuple[str, ...], is_students: Callable[[tuple[str, .
                 yield from walk(child, (*parts, printable(child.name)), is_students)
     elif _is_zip(path.name) and path.is_file():
         budget = _Budget(STUDENT_ZIP if is_students(parts) else CLASS_ZIP, None)
-        yield from _walk_zip(lambda: path, parts, budget, 1)
+        for entry in _walk_zip(lambda: path, parts, budget, 1):
+            yield replace(entry, archive=path)
     else:
         yield Entry(parts, partial(_read_file, path), path)
 

@@ -2,6 +2,7 @@
 
 import hmac
 import os
+import re
 import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +17,11 @@ class Secret:
 
     def derive(self, purpose: str, subject: str = "") -> str:
         return hmac.new(self.text.encode(), f"{purpose}\n{subject}".encode(), "sha256").hexdigest()
+
+    @property
+    def is_random(self) -> bool:
+        """Then no other exam has it, as one made with the same --seed would."""
+        return bool(re.fullmatch("[0-9a-f]{64}", self.text))
 
     def token(self, student_id: str) -> str:
         return self.derive("token", student_id)[:20]
