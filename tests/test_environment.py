@@ -1,7 +1,9 @@
 """What runs on Colab runs here, and what does not is told apart from a student's own slip."""
 
+from importlib.util import find_spec
+
 import pytest
-from support import TF
+from support import Q1, Q2, TF, grade_each
 
 from grader.intake.notebook import read_paper
 from grader.records.run import Job
@@ -65,6 +67,10 @@ FAILING = {
         "np.loadtxt('data.txt')",
         "tf.keras.models.load_model('mine.keras')",
         "tf.io.read_file('mine.txt')",
+        "pd.read_csv('/content/drive/MyDrive/stats/mine.csv')",
+        "from google.colab import files\nuploaded = files.upload()\nname = next(iter(uploaded))",
+        "uploaded['mine.csv']",
+        "n = int(input('How many steps? '))\nprint(1 / n)",
         "gpus = tf.config.list_physical_devices('GPU')\ntf.config.experimental.set_memory_growth(gpus[0], True)",
         "if tf.test.gpu_device_name() != '/device:GPU:0':\n    raise SystemError('GPU device not found')",
     ],
@@ -126,3 +132,122 @@ def test_a_failure_that_may_be_ours_is_told_from_a_slip(failures, source, cause)
 def test_only_what_can_be_installed_is_named_as_missing(failures):
     named = {failure.missing_package for failure in failures.values()}
     assert named == {None, "pymc", "numpyro", "autograd", "tabulate", "emcee"}
+
+
+START = """import os, sys
+import numpy as np, pandas as pd, matplotlib.pyplot as plt, tensorflow as tf
+x = exam.data("q1")
+df = pd.DataFrame({"x": x, "y": (x + np.sin(np.arange(200)) * 9 > x.mean()).astype(int)})
+model = tf.keras.Sequential([tf.keras.Input((1,)), tf.keras.layers.Dense(1)])"""
+# The cells of one notebook. Each runs on Colab.
+ON_COLAB = {
+    "one_element": "float(tf.Variable([1.0])), float(model.get_weights()[0]), '%.2f' % np.ones(1)",
+    "old_numpy": "np.trapz(x), np.in1d(x, x), np.row_stack([x, x]), np.reshape(x, newshape=(2, -1))\nnp.percentile(x, 50, interpolation='linear')",
+    "old_pandas": "df.mean()[0], df.applymap(abs), df.fillna(method='ffill')\nd = df.copy()\nd['y'][0] = 7\nassert d.y[0] == 7",
+    "old_matplotlib": "plt.cm.get_cmap('viridis', 4)\nplt.boxplot([x], labels=['a'], vert=False)\nplt.style.use('seaborn-v0_8-whitegrid')",
+    "old_scipy": "from scipy import optimize, special\nimport scipy.misc\noptimize.minimize(lambda v: v @ v, [1.0], method='L-BFGS-B', options={'disp': True})",
+    "surface": "from mpl_toolkits.mplot3d import Axes3D\nplt.figure().add_subplot(projection='3d').plot_surface(*np.mgrid[:3, :3], np.eye(3))",
+    "animation": "from matplotlib.animation import FuncAnimation\nFuncAnimation(plt.figure(), lambda i: plt.plot([i]), frames=2).to_jshtml()",
+    "core_display": "from IPython.core.display import display, HTML, clear_output, Math\ndisplay(HTML('<style>.container { width:100% }</style>'))",
+    "formats": "from IPython.display import set_matplotlib_formats\nset_matplotlib_formats('retina')",
+    "inline_formats": "from matplotlib_inline import backend_inline\nbackend_inline.set_matplotlib_formats('svg')",
+    "exported": "get_ipython().magic('matplotlib inline')\nget_ipython().system('nvidia-smi')",
+    "latex": "%%latex\n$\\hat\\mu$",
+    "same_quotes": """fit = {"mu": 1.5}\nassert f"mu = {fit["mu"]:.{2}f}, {{{", ".join(fit)}}}" + f'{fit['mu']}' == "mu = 1.50, {mu}1.5" """,
+    "saved_figure": "plt.plot(x)\nplt.savefig('/content/a.png')\nassert os.path.exists('a.png') and os.getcwd() == '/content'",
+    "read_back": "name = 'd'\ndf.to_csv(f'/content/{name}.csv')\nassert len(pd.read_csv(os.path.join('/content', 'd.csv'))) == 200",
+    "saved_model": "model.save('/content/m.keras')\nmodel.save_weights('/content/m.weights.h5')\ntf.keras.models.load_model('m.keras').load_weights('m.weights.h5')",
+    "temporary": "np.save('/tmp/my_estimate.npy', x)\nassert len(np.load('/tmp/my_estimate.npy')) == 200",
+    "shell_folder": "!mkdir -p /content/out/plots results\nnp.savetxt('out/plots/x.txt', x)\nnp.savetxt('results/x.txt', x)",
+    "drive": "from google.colab import drive\ndrive.mount('/content/drive', force_remount=True)\nBASE = '/content/drive/My Drive/Colab Notebooks/통계/'\n"
+    "np.save(BASE + 'x.npy', x)\nnp.load('drive/MyDrive/Colab Notebooks/통계/x.npy')",
+    "drive_new_folder": "from pathlib import Path\nos.makedirs('/content/drive/MyDrive/new')\nPath('/content/drive/MyDrive/new/a.txt').write_text('a')",
+    "drive_chdir": "os.chdir('/content/gdrive/MyDrive/hw 3')\nnp.save('here', x)\nnp.load('/content/gdrive/MyDrive/hw 3/here.npy')",
+    "drive_cd": "%cd /content/drive/My\\ Drive/exam\nassert os.getcwd().endswith('exam')\n%cd /content",
+    "own_computer": "os.chdir(r'C:\\Users\\me\\Desktop')\ncontent = 4\nassert 8 /content == 2",
+    "module": "%%writefile /content/tools.py\ndef half(a):\n    return a / 2",
+    "module_used": "%load_ext autoreload\n%autoreload 2\nfrom tools import half\nassert half(4) == 2",
+    "module_again": "%%writefile tools.py\ndef half(a):\n    return a / 4",
+    "module_reloaded": "import importlib, tools\nassert importlib.reload(tools).half(4) == 1",
+    "interact": "from ipywidgets import interact, FloatSlider\nseen = []\n@interact(mu=FloatSlider(min=0, max=2, value=1), s=(0.1, 2.0))\n"
+    "def show(mu, s):\n    seen.append(mu)\n    plt.plot(x - mu)\n    plt.show()\nassert seen",
+    "widgets": "import ipywidgets as w\nout, button = w.Output(), w.Button(description='Fit')\nbutton.on_click(print)\nwith out:\n    print(1)\ndisplay(w.VBox([button, out]))",
+    "seaborn": "import seaborn as sns\nsns.set(style='whitegrid')\nsns.distplot(x)\nsns.histplot(df, x='x', kde=True)",
+    "sklearn": "from sklearn.linear_model import LogisticRegression\nfrom sklearn.model_selection import cross_val_score\n"
+    "cross_val_score(LogisticRegression(penalty=None, multi_class='ovr', n_jobs=-1), df[['x']], df.y, cv=2, n_jobs=2)",
+    "forest": "from sklearn.ensemble import RandomForestClassifier\nRandomForestClassifier(3, n_jobs=2).fit(df[['x']], df.y).predict(df[['x']])",
+    "mixture": "from sklearn.mixture import GaussianMixture\nGaussianMixture(2).fit(x[:, None])",
+    "joblib": "from joblib import Parallel, delayed\nassert Parallel(n_jobs=-1)(delayed(abs)(v) for v in [-1, 2]) == [1, 2]",
+    "statsmodels": "import statsmodels.api as sm, statsmodels.formula.api as smf\nprint(sm.Logit(df.y, sm.add_constant(x)).fit().summary())\nsmf.ols('y ~ x', df).fit().conf_int()",
+    "sympy": "import sympy as sp\nsp.init_printing()\np = sp.symbols('p', positive=True)\nscore = sp.diff(3 * sp.log(p) + sp.log(1 - p), p)\ndisplay(score)\nsp.lambdify(p, score)(0.5), sp.solve(score, p)",
+    "probability": "import tensorflow_probability as tfp\nloc = tf.Variable(0.0)\n"
+    "tfp.math.minimize(lambda: -tfp.distributions.Normal(loc, 1.0).log_prob(2.0), num_steps=3, optimizer=tf.optimizers.Adam(0.1))\nassert loc > 0",
+    "pylab": "%pylab inline\nplot(linspace(0, 1))",
+}
+
+
+@pytest.fixture(scope="module")
+def on_colab(generated):
+    return run_class(generated, {"all": [START, *ON_COLAB.values()]})["all"]
+
+
+@pytest.mark.parametrize(("cell", "name"), list(enumerate(["start", *ON_COLAB], 1)))
+def test_what_runs_on_colab_runs_here(on_colab, cell, name):
+    run, _ = on_colab
+    assert run.finished and not run.error
+    assert [
+        failure.traceback + (failure.summary or failure.cause) for failure in run.failures if failure.cell == cell
+    ] == []
+
+
+def test_a_student_is_shown_the_path_that_they_wrote(failures):
+    failure = failures["pd.read_csv('/content/drive/MyDrive/stats/mine.csv')"]
+    assert "'/content/drive/MyDrive/stats/mine.csv'" in failure.summary
+    assert "'/content/drive/MyDrive/stats/mine.csv'" in failure.traceback
+
+
+def test_each_notebook_gets_the_keras_that_it_chose(tmp_path):
+    is_keras = "import tensorflow as tf\nfrom tensorflow.keras.layers import Dense\n"
+    is_keras += (
+        "assert {{c.__module__.split('.')[0] for c in (Dense, tf.keras.Model, tf.optimizers.SGD)}} == {{'{}'}}\n"
+    )
+    minimize = "v = tf.Variable(0.0)\ntf.keras.optimizers.SGD(0.5).minimize(lambda: (v - 1)**2, [v])\nassert v == 1\n"
+    legacy = "import os\nos.environ['TF_USE_LEGACY_KERAS'] = '1'\n"
+    notebooks = {
+        "legacy": [legacy, is_keras.format("tf_keras") + minimize + Q1, Q2],
+        "classmate": [is_keras.format("keras") + Q1, Q2],
+        "turned_off": ["%env TF_USE_LEGACY_KERAS=0", is_keras.format("keras") + Q1, Q2],
+        "too_late": [is_keras.format("keras") + legacy + is_keras.format("keras") + Q1, Q2],
+    }
+    if find_spec("jax"):
+        fit = "import keras\nm = keras.Sequential([keras.layers.Dense(1)])\nm.compile('sgd', 'mse')\nm.fit(exam.data('q2')[:, None], exam.data('q2'))\n"
+        notebooks["on_jax"] = [
+            "import os\nos.environ['KERAS_BACKEND'] = 'jax'",
+            fit + "assert keras.backend.backend() == 'jax'\n" + Q1,
+            Q2,
+        ]
+    course = grade_each(tmp_path / "exam", notebooks, options=("--jobs", 1))
+    for name, student in course.grades().items():
+        assert student["total"] == 20, course.feedback(name).split('class="failure"')[-1][:900]
+
+
+def test_a_students_numbers_do_not_depend_on_classmates(generated):
+    # Names in two halves are not imported ahead for this student, as they are for the classmate.
+    cells = [
+        "import random, numpy as np\nfrom importlib import import_module",
+        "import_module('stats' + 'models.api'), import_module('sym' + 'py')",
+        "draws = [np.random.default_rng().random(), np.random.rand(), random.random(), random.Random().random()]",
+        "draws += [import_module('sym' + 'py.core.random').rng.random()]",
+        "exam.answer('q1', mu=sum(draws), sigma=1)",
+    ]
+    alone, _ = run_class(generated, {"student": cells})["student"]
+    together, _ = run_class(generated, {"student": cells, "classmate": ["import statsmodels.api, sympy"]})["student"]
+    assert alone.failures == together.failures == []
+    assert alone.answers["q1"].values["mu"] == together.answers["q1"].values["mu"]
+
+
+@pytest.mark.skipif(not find_spec("torch"), reason="needs PyTorch")
+def test_unseeded_pytorch_draws_the_same_on_every_run(generated):
+    cells = ["import torch\nexam.answer('q1', mu=torch.rand(1).item(), sigma=1)"]
+    first, second = (run for run, _ in run_class(generated, {"a": cells, "b": cells}).values())
+    assert first.answers["q1"].values["mu"] == second.answers["q1"].values["mu"]

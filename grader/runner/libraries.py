@@ -4,15 +4,23 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from grader.model.lazy import TENSORFLOW_ENVIRONMENT
+from grader.runner.frameworks import FRAMEWORKS
 
-# By the word that shows a notebook's need of it.
+# By the word that shows a notebook's need of it. PyTorch, JAX and tf_keras are left for the child to import: they
+# bring runtimes or register hooks of their own, which classmates should not inherit.
 _HEAVY = {
     "tensorflow|keras": ["tensorflow", "tensorflow.experimental.numpy"],
     "keras": ["keras", "tensorflow.keras"],
-    "pandas": ["pandas"],
-    "matplotlib|pandas": ["matplotlib.pyplot", "matplotlib.backends.backend_agg"],
-    "scipy": ["scipy.optimize", "scipy.stats"],
+    "pandas|seaborn|statsmodels": ["pandas"],
+    "matplotlib|pylab|pandas|seaborn|statsmodels|sklearn|sympy": [
+        "matplotlib.pyplot",
+        "matplotlib.backends.backend_agg",
+    ],
+    "scipy|seaborn|statsmodels|sklearn": ["scipy.optimize", "scipy.stats"],
+    "seaborn": ["seaborn"],
+    "sklearn": ["sklearn.linear_model"],
+    "statsmodels": ["statsmodels.api"],
+    "sympy": ["sympy"],
     "tqdm": ["tqdm.auto"],
 }
 
@@ -26,12 +34,9 @@ def environment(home: Path) -> dict[str, str]:
     """One thread everywhere: it is what makes forking safe, and results the same on any number of cores."""
     threads = ["OMP", "OPENBLAS", "MKL", "NUMEXPR"]
     return {
-        **TENSORFLOW_ENVIRONMENT,
+        **{name: value for framework in FRAMEWORKS for name, value in framework.environment.items()},
         **{f"{library}_NUM_THREADS": "1" for library in threads},
         "VECLIB_MAXIMUM_THREADS": "1",
-        "TF_NUM_INTRAOP_THREADS": "1",
-        "TF_NUM_INTEROP_THREADS": "1",
-        "KERAS_BACKEND": "tensorflow",
         "MPLBACKEND": "agg",
         "PYTHONHASHSEED": "0",
         "PYTHONUTF8": "1",

@@ -4,10 +4,8 @@ A plain slip is the student's own. Where this cannot tell, it sides with the stu
 """
 
 import re
-import site
 import subprocess
 import sys
-import sysconfig
 import traceback
 from collections.abc import Iterator
 from difflib import SequenceMatcher
@@ -17,9 +15,11 @@ from typing import Any, Literal
 
 import numpy as np
 
+from grader.runner.child import stand_ins
+from grader.runner.child.imports import LIBRARY_FOLDERS
+
 Cause = Literal["package", "interface", "sandbox"]
 
-_LIBRARY_FOLDERS = (*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib"))
 _GRADER_FOLDER = str(Path(__file__).parents[2])
 _WRITTEN_MODULE = re.compile(r"^[ \t]*%%(?:writefile|file)\b.*?(\w+)\.py\b", re.MULTILINE)
 
@@ -28,19 +28,21 @@ _NO_SUCH_THING_HERE = re.compile(
     re.IGNORECASE,
 )
 _ASKS_FOR_HARDWARE = re.compile(r"\b(?:cuda|gpus?|physical_devices)\b", re.IGNORECASE)
+_FROM_AN_EMPTY_REPLY = (LookupError, StopIteration, ValueError, ZeroDivisionError, SyntaxError, AssertionError)
 _BAD_CALL = re.compile(r"([\w.<>]+)\(\) (?:got |takes |missing )")
 # These may differ between versions even where no line of the library's Python is in the traceback.
 _VERSION_RULE = re.compile(
     r"keyword argument|0-dimensional arrays|Cannot cast|out of bounds for u?int|inhomogeneous|avoid copy|data type"
-    r"|Variable|KerasTensor|deprecated|removed|no longer"
+    r"|Variable|KerasTensor|deprecated|removed|no longer|empty array is ambiguous"
 )
 # Keras 2 took these shapes, and Keras 3 does not.
 _KERAS_SHAPE_RULE = re.compile(r"same rank|Invalid input shape|min_ndim|to a shape|Unrecognized keyword")
 _SLIP = re.compile(
-    r"(?:in)?compatible shapes?|shapes? .*(?:mismatch|match|aligned|incompatible)|broadcast|reshape|size-incompatible"
-    r"|same (?:first dimension|length|size|shape|number)|dimensions? must|must match|mismatch in its"
-    r"|inconsistent numbers|Expected 2D array|is incompatible with the layer|out of (?:bounds|range)|truth value"
-    r"|Singular matrix|positive definite|No gradients provided|non-persistent|NoneType|\(None\)|cannot be multiplied",
+    r"compatible shapes?|shapes? .*(?:match|aligned|incompatible)|broadcast|reshape|size-incompatible|must match"
+    r"|same (?:first dimension|length|size|shape|number)|dimensions? must|mismatch in its|cannot be multiplied"
+    r"|inconsistent numbers|Expected 2D array|is incompatible with the layer|out of (?:bounds|range)"
+    r"|more than one element|truth value of a (?:Series|DataFrame)|Singular matrix|positive definite"
+    r"|No gradients provided|non-persistent|NoneType|\(None\)",
     re.IGNORECASE,
 )
 _ARRAY_MEMBERS_THAT_CAME_OR_WENT = {"ptp", "itemset", "newbyteorder", "tostring", "mT", "device", "to_device"}
@@ -50,6 +52,10 @@ class Blame:
     def __init__(self, sources: list[str], namespace: dict[str, Any]) -> None:
         self._own_modules = {name for source in sources for name in _WRITTEN_MODULE.findall(source)}
         self._namespace = namespace
+        self.begin_cell()
+
+    def begin_cell(self) -> None:
+        self._replies_before = stand_ins.replies_made_up
 
     def may_be_ours(self, error: BaseException) -> Cause | None:
         for link in _chain(error):
@@ -57,6 +63,8 @@ class Blame:
                 return "package"
             if _is_sandbox(link):
                 return "sandbox"
+        if stand_ins.replies_made_up > self._replies_before and isinstance(error, _FROM_AN_EMPTY_REPLY):
+            return "sandbox"
         return "interface" if self._is_interface(error) else None
 
     def package_to_install(self, error: BaseException) -> str | None:
@@ -76,7 +84,7 @@ class Blame:
         parts = (name or "").split(".")
         file = getattr(sys.modules.get(parts[0]), "__file__", None)
         if file:
-            return not file.startswith((*_LIBRARY_FOLDERS, _GRADER_FOLDER))
+            return not file.startswith((*LIBRARY_FOLDERS, _GRADER_FOLDER))
         return parts[0] == "__main__" or parts[-1] in self._own_modules
 
     def _is_interface(self, error: BaseException) -> bool:
@@ -148,7 +156,7 @@ def _raised_in_library(error: BaseException) -> bool:
     file = _last_frame(error).filename
     if file.startswith(_GRADER_FOLDER):
         return not file.startswith(f"{_GRADER_FOLDER}/portable")  # `exam` refuses the same things everywhere
-    return file.startswith(_LIBRARY_FOLDERS) or file.endswith((".pyx", ".pxi"))
+    return file.startswith(LIBRARY_FOLDERS) or file.endswith((".pyx", ".pxi"))
 
 
 def _raised_by_hand(error: BaseException) -> bool:

@@ -5,7 +5,7 @@ This is evidence for a flag, never for points. Where it cannot tell, it sides wi
 
 import ast
 import functools
-import sys
+import math
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from types import CodeType, ModuleType
@@ -13,14 +13,13 @@ from typing import Any
 
 import numpy as np
 
+from grader.runner import frameworks
+from grader.runner.child import imports
+from grader.runner.child.descent import Descents
 from grader.runner.child.shell import CELL_FILE
 
-_OPTIMISERS = {
-    "tensorflow": ["GradientTape.gradient", "GradientTape.jacobian", "autodiff.ForwardAccumulator.jvp", "gradients"],
-    "keras": ["optimizers.Optimizer.apply"],
-    "scipy.optimize": ["minimize", "minimize_scalar", "fmin", "fmin_bfgs", "fmin_cg", "fmin_l_bfgs_b", "newton"],
-}
 _WRAPPERS = {"float", "float32", "float64", "array", "asarray", "constant", "Variable", "dict", "round", "numpy"}
+_WRAPPERS |= {"tensor", "item", "detach"}
 _FILLERS = {"append", "extend", "insert", "update", "assign", "assign_add", "assign_sub", "set_weights"}
 _MAX_ITEMS = 100
 
@@ -33,17 +32,21 @@ class Origins:
         self._trained: dict[int, Any] = {}  # variables that a gradient was taken for
         self._learned: set[str] = set()
         self._typed: dict[str, Any] = {}  # name: its value when it was typed
-        for module, paths in _OPTIMISERS.items():
-            for path in paths if module in sys.modules else ():
-                *parents, name = path.split(".")
-                owner = functools.reduce(getattr, parents, sys.modules[module])
-                setattr(owner, name, self._noting(getattr(owner, name)))
+        self._descents = Descents()
+        self._before_descent: dict[str, str] = {}  # small values that the statement can reach, as they were
+        for framework in frameworks.FRAMEWORKS:
+            imports.after(framework.module, functools.partial(self._watch, framework.optimisers))
 
     def begin(self, statement: ast.stmt) -> None:
         # Looking at a student's objects can run their code, which must not fail the next statement.
         with suppress(Exception):
             self._settle(self._statement)
         self._statement, self._differentiated = statement, False
+        self._before_descent = {}
+        with suppress(Exception):
+            if self._descents.runs_in(statement):
+                self._differentiated = True
+                self._before_descent = self._small_values(self._reads(statement))
 
     def of_answer(self) -> str:
         with suppress(Exception):
@@ -54,6 +57,18 @@ class Origins:
             if not (self._differentiated or any(map(self._is_learned, self._reads(self._statement)))):
                 return "computed"
         return "gradient"
+
+    def _watch(self, optimisers: Iterable[str], module: ModuleType) -> None:
+        for path in optimisers:
+            *parents, name = path.split(".")
+            with suppress(AttributeError):  # another version of the framework
+                owner = functools.reduce(getattr, parents, module)
+                setattr(owner, name, self._noting(getattr(owner, name)))
+
+    def _small_values(self, names: Iterable[str]) -> dict[str, str]:
+        values = {name: self._namespace.get(name) for name in names}
+        small = {name: value for name, value in values.items() if _is_plain_data(value) and _is_small(value)}
+        return {name: _snapshot(value) for name, value in small.items()}
 
     def _noting(self, function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
@@ -73,6 +88,9 @@ class Origins:
         if self._differentiated:
             # An optimiser's result may be left in any object that the statement could reach.
             changed |= {name for name in reads if not _is_plain_data(self._namespace.get(name))}
+            # A function may step an array in place, or a global number.
+            after = self._small_values(self._before_descent)
+            changed |= {name for name, before in self._before_descent.items() if after.get(name) != before}
         if self._differentiated or any(map(self._is_learned, reads - rebound if _defines(statement) else reads)):
             holders = {name for name in changed if not isinstance(self._namespace.get(name), ModuleType | None)}
             self._learned |= rebound | (holders - {"exam"})
@@ -102,9 +120,12 @@ class Origins:
         if name in self._learned:
             return True
         value = self._namespace.get(name)
-        if not self._trained or isinstance(value, ModuleType | type):
+        if isinstance(value, ModuleType | type):
             return False
-        return any(id(item) in self._trained for item in _items(getattr(value, "trainable_variables", value)))
+        if any(map(frameworks.is_trained, _items(value))):
+            return True
+        variables = _items(getattr(value, "trainable_variables", value)) if self._trained else ()
+        return any(id(item) in self._trained for item in variables)
 
     def _is_typed(self, node: ast.expr) -> bool:
         match node:
@@ -153,9 +174,14 @@ def _items(value: Any) -> Iterable[Any]:
 
 
 def _is_plain_data(value: Any) -> bool:
-    is_tensor = type(value).__name__ == "EagerTensor"
-    return is_tensor or isinstance(value, np.ndarray | np.generic | int | float | str | type)
+    return isinstance(value, np.ndarray | np.generic | int | float | str | type) or frameworks.is_constant(value)
+
+
+def _is_small(value: Any) -> bool:
+    return not isinstance(value, type) and math.prod(getattr(value, "shape", ())) <= _MAX_ITEMS
 
 
 def _snapshot(value: Any) -> str:
+    if hasattr(value, "tolist"):
+        return repr(value.tolist())
     return repr(value.numpy() if hasattr(value, "numpy") else value)

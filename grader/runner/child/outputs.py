@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from grader.runner.child import imports
 from grader.runner.trusted.messages import MAX_IMAGE, MAX_IMAGES, MAX_OUTPUT
 
 _FLOOD = 100 * 2**20  # characters from one cell
@@ -29,9 +30,7 @@ class CellOutput(io.TextIOBase):
         self._on_flood = on_flood
         self._text, self._written, self._drawn = "", 0, 0
         self._images: list[str] = []
-        if pyplot := sys.modules.get("matplotlib.pyplot"):
-            # Not the bound method itself: pyplot sets attributes on `show`.
-            vars(pyplot)["show"] = lambda *args, **options: self._take_figures()
+        imports.after("matplotlib.pyplot", self._replace_show)
 
     def begin(self) -> None:
         self._text, self._written, self._images = "", 0, []
@@ -59,6 +58,10 @@ class CellOutput(io.TextIOBase):
 
     def close(self) -> None:
         pass
+
+    def _replace_show(self, pyplot: Any) -> None:
+        # Not the bound method itself: pyplot sets attributes on `show`.
+        pyplot.show = lambda *args, **options: self._take_figures()
 
     def _take_figures(self) -> None:
         pyplot = sys.modules.get("matplotlib.pyplot")

@@ -9,15 +9,17 @@ import traceback
 from collections.abc import Iterable
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 
 import psutil
 
 from grader.portable.capture import MAX_NAME
 from grader.portable.exam import Exam
 from grader.portable.records import Answer
-from grader.runner.child import seeding, speedup, stand_ins
+from grader.runner.child import imports, seeding, speedup, stand_ins
 from grader.runner.child.blame import Blame
 from grader.runner.child.channel import Channel
+from grader.runner.child.folders import Folders
 from grader.runner.child.origins import Origins
 from grader.runner.child.outputs import CellOutput, shorten
 from grader.runner.child.shell import CELL_FILE, Shell
@@ -29,14 +31,17 @@ class Session:
     """Built before the fork, so that a child only has to `serve`."""
 
     def __init__(self, modules: Iterable[str]) -> None:
-        for module in modules:
-            # A library that is missing or broken will say so in the cell that imports it.
-            with suppress(ImportError):
-                import_module(module)
-        speedup.preload()
+        # Our changes come first, so that a library is the same whether it is imported now or by a cell.
+        imports.install(around=seeding.set_aside)
+        seeding.install()
         self.shell = Shell.start()
         stand_ins.install()
         self.origins = Origins(self.shell.user_ns)
+        for module in modules:
+            # A library that is missing or broken will say so in the cell that imports it, and stops nobody else.
+            with suppress(Exception):
+                import_module(module)
+        speedup.preload()
 
     def serve(self, channel: Channel) -> None:
         self.channel = channel
@@ -44,14 +49,17 @@ class Session:
         job = channel.read_job()
         _limit_memory(job["memory_mb"])
         os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = os.getcwd()
-        sys.path.insert(0, "")  # as in a notebook, so that it can import a module that it wrote
+        written = [cell["source"] for cell in job["cells"]]
+        self.folders = self.shell.folders = Folders(Path.cwd())
+        imports.allow_own_modules()
         seeding.seed_everything()
+        imports.forget_configured("\n".join(written))
 
         def sources() -> list[str]:
             return [self.shell.transform_cell(cell["source"]) for cell in job["cells"]]
 
         self.speedup = speedup.Speedup(sources, lambda: channel.send("compiled")) if job["compile_loops"] else None
-        self.blame = Blame([cell["source"] for cell in job["cells"]], self.shell.user_ns)
+        self.blame = Blame(written, self.shell.user_ns)
         self.output = CellOutput(on_flood=lambda: self._give_up("output"))
         self.shell.before_statement, self.shell.on_error = self._before_statement, self._on_error
         # As a builtin it outlives `%reset` and `del exam`.
@@ -62,9 +70,11 @@ class Session:
             channel.send("at", cell=self.cell)
             if self.cut != 0 and cell["source"].strip():
                 self.output.begin()
+                self.blame.begin_cell()
+                imports.look_again()
                 self.shell.run_cell(cell["source"], store_history=True)
                 if shown := self.output.end():
-                    channel.send("output", **shown)
+                    channel.send("output", text=self._shown(shown["text"]), images=shown["images"])
             if cell["is_setup"]:
                 self.shell.user_ns["exam"] = exam
         channel.send("done")
@@ -100,12 +110,15 @@ class Session:
             may_be_ours, package = "interface", None
         self.channel.send(
             "failed",
-            text=shorten(summary.strip()),
-            traceback=shorten("".join(trace).replace(", in <module>", "")),
+            text=self._shown(summary.strip()),
+            traceback=self._shown("".join(trace).replace(", in <module>", "")),
             exception=type(error).__name__[:MAX_NAME],
             may_be_ours=may_be_ours,
             package=package,
         )
+
+    def _shown(self, text: str) -> str:
+        return shorten(self.folders.as_on_colab(text))
 
     def _give_up(self, cause: str) -> None:
         self.channel.send("fatal", cause=cause)

@@ -2,14 +2,21 @@
 
 import ast
 import re
+import shlex
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.text import SList
 from traitlets.config import Config
+
+from grader.runner.child import stand_ins
+from grader.runner.child.folders import Folders
+from grader.runner.child.fstrings import for_this_python
 
 CELL_FILE = "<ipython-input-"
 _IDLE_MAGICS = {"matplotlib", "pip", "conda", "mamba", "uv", "load_ext", "reload_ext", "config", "debug", "pdb"}
@@ -21,6 +28,7 @@ _WRAPPING_MAGIC = re.compile(r"\A((?:[ \t]*(?:#.*)?\n)*)[ \t]*%%(?:time|capture)
 class Shell(InteractiveShell):
     before_statement: Callable[[ast.stmt], ast.stmt | None]  # returns what to run; None ends the cell
     on_error: Callable[[BaseException], None]
+    folders: Folders | None = None
 
     @classmethod
     def start(cls) -> "Shell":
@@ -41,7 +49,8 @@ class Shell(InteractiveShell):
     def transform_cell(self, raw_cell: str) -> str:
         while (unwrapped := _WRAPPING_MAGIC.sub(r"\1#", raw_cell)) != raw_cell:
             raw_cell = unwrapped
-        return super().transform_cell(raw_cell)
+        python = for_this_python(super().transform_cell(raw_cell))
+        return self.folders.redirect(python) if self.folders else python
 
     async def run_ast_nodes(
         self, nodelist: list[ast.stmt], cell_name: str, interactivity: str = "last_expr", *args: Any, **options: Any
@@ -75,11 +84,24 @@ class Shell(InteractiveShell):
     def run_cell_magic(self, magic_name: str, line: str, cell: str) -> Any:
         return None if magic_name in _IDLE_CELL_MAGICS else super().run_cell_magic(magic_name, line, cell)
 
+    def magic(self, line: str) -> Any:
+        """Gone from IPython since Colab's version."""
+        name, _, rest = line.removeprefix("%").partition(" ")
+        return self.run_line_magic(name, rest)
+
     def system(self, cmd: str) -> None:
-        pass
+        """No command runs, but later cells may count on a folder that one makes."""
+        if cmd.lstrip().startswith("mkdir "):
+            with suppress(OSError, ValueError):
+                for word in shlex.split(self.var_expand(cmd, depth=1))[1:]:
+                    if not word.startswith("-"):
+                        Path(word).expanduser().mkdir(parents=True, exist_ok=True)
 
     def getoutput(self, *args: Any, **options: Any) -> SList:
-        return SList()
+        return stand_ins.made_up(SList())
+
+    def enable_matplotlib(self, gui: Any = None) -> tuple[None, str]:
+        return None, "agg"
 
     def enable_gui(self, gui: Any = None) -> None:
         pass
