@@ -93,7 +93,7 @@ CLASS = {
         "endless",
         NUMPY,
         CLOSED | {"q2": 'p = 0.3\nwhile p != x.mean():\n    p += 0.03\nexam.answer("q2", p=p)'},
-        30,
+        None,  # held: only a TA can tell an endless loop from a slow one
     ),
     "s010": ("blank", "", {}, 0),
     "s011": ("wrong shape", NUMPY, CLOSED | {"q4": CLOSED["q4"].replace("w0=w[0]", "w0=w")}, 35),

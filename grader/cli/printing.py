@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from grader.commands.export import Exported
     from grader.issuing.sheet_writer import Generated
     from grader.model.problem import Problem
-    from grader.scoring.graded import GradedClass
+    from grader.scoring.graded import Change, GradedClass
     from grader.solver.fits import Fit
     from grader.web.server import ReviewServer
 
@@ -60,7 +60,7 @@ def grade(graded: GradedClass) -> int:
     print(f"{_count(len(students), 'student')}: {statuses}. Ran {_count(graded.ran, 'notebook')}.")
     if totals := [student.total for student in students if student.total is not None]:
         print(f"Mean {sum(totals) / len(totals):.1f} of {students[0].max:g}, from {min(totals):g} to {max(totals):g}.")
-    _list("Not graded", [f"{s.id}: {s.file}: {s.cause}" for s in students if s.cause])
+    _list("Not graded", [f"{s.id}: {s.file}: {s.cause}" for s in students if s.cause], most=None)
     _list(
         "Unmatched",
         [
@@ -69,6 +69,7 @@ def grade(graded: GradedClass) -> int:
         ],
     )
     _list("No longer there, so no longer counted", graded.removed)
+    _changes("Totals that changed since the last `grader grade`", graded.changes)
     _list(
         "Not installed here; install what is no typo, and grade again",
         [f"{package}, imported by {_count(count, 'student')}" for package, count in grades.missing_packages.items()],
@@ -80,7 +81,7 @@ def grade(graded: GradedClass) -> int:
     print(f"Results are in {folder / 'results'}")
     if needs or grades.unmatched:
         print(f"For you to look at: {', '.join(needs) or 'unmatched files'}. Run: grader review {folder}")
-    return int(any(student.status == "error" for student in students))
+    return 1 if graded.errors else 0
 
 
 def demo(graded: GradedClass) -> int:
@@ -102,26 +103,33 @@ def demo(graded: GradedClass) -> int:
     return code
 
 
-def review(server: ReviewServer) -> None:
+def review(server: ReviewServer) -> int:
     import webbrowser
 
     with server:
+        errors = server.backend.graded().errors
         print(f"Open {server.url}\nEvery change is saved at once. Stop with Ctrl-C.")
+        _list("Not graded", errors, most=None)
         if sys.stdout.isatty():
             webbrowser.open(server.url)
         try:
             server.wait()
         except KeyboardInterrupt:
             print()
+    return 1 if errors else 0
 
 
-def export(done: Exported) -> None:
+def export(done: Exported) -> int:
     print(f"Wrote {_count(len(done.scores), 'score')} to the column '{done.column}' in {done.grade_file}")
     print(f"Packed the feedback in {done.feedback}")
     _list("Left out, with their cells unchanged", [f"{who}: {why}" for who, why in done.left_out.items()], most=None)
     _list("No feedback packed, since their file did not come from this LMS", done.without_feedback)
     _list("Not yet looked at in `grader review`", done.unreviewed)
+    _changes("Totals that changed since the last `grader export`", done.changes)
+    if vanished := [change.student for change in done.changes if change.after is None]:
+        print(f"The LMS may still hold the earlier score of {', '.join(vanished)}. This file does not clear it.")
     print(done.advice)
+    return 1 if done.errors else 0
 
 
 def check(result: Checked) -> int:
@@ -135,6 +143,14 @@ def practice(path: Path) -> None:
 
 def _count(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def _changes(heading: str, changes: list[Change]) -> None:
+    def shown(total: float | None) -> str:
+        return "no total" if total is None else f"{total:.10g}"
+
+    lines = [f"{c.student}: {shown(c.before)} -> {shown(c.after)} ({'; '.join(c.causes)})" for c in changes]
+    _list(heading, lines, most=None)
 
 
 def _list(heading: str, lines: list[str], most: int | None = _MOST_LINES) -> None:

@@ -7,13 +7,14 @@ from pathlib import Path
 from grader.errors import GraderError
 from grader.files import AnyPath, replacing, write
 from grader.folder import open_folder
+from grader.grading.changes import take_changes
 from grader.grading.runs import RunOptions
 from grader.grading.update import bring_up_to_date
 from grader.intake.directory import identity
 from grader.lms.grade_file import GradeFile, read_grade_file
 from grader.lms.interface import Column
 from grader.records.submission import Upload
-from grader.scoring.graded import GradedClass, GradedWork
+from grader.scoring.graded import Change, GradedClass, GradedWork
 
 
 @dataclass
@@ -26,6 +27,8 @@ class Exported:
     left_out: dict[str, str] = field(default_factory=dict)  # who, and why
     without_feedback: list[str] = field(default_factory=list)
     unreviewed: list[str] = field(default_factory=list)  # flags on exported scores, and files that are nobody's
+    changes: list[Change] = field(default_factory=list)  # since the last export, in the exam's own points
+    errors: list[str] = field(default_factory=list)  # our own failures
 
 
 def export(
@@ -66,6 +69,7 @@ def export(
         done.unreviewed += [f"{entry.file}: unmatched" for entry in graded.grades.unmatched]
         write(path, source.filled(target, scores))
         _pack(source, reached, done)
+        done.changes, done.errors = take_changes(folder, graded, "export"), graded.errors
     return done
 
 

@@ -1,11 +1,14 @@
 """`grader grade`: run what is new, score everything, write results/."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from grader.errors import GraderError
 from grader.files import AnyPath
-from grader.folder import open_folder
+from grader.folder import ExamFolder, open_folder
+from grader.grading.changes import take_changes
+from grader.grading.inbox import Inbox
 from grader.grading.runs import RunOptions
 from grader.grading.update import bring_up_to_date
 from grader.scoring.graded import GradedClass
@@ -27,4 +30,13 @@ def grade(
         Path(path) for path in (paths if isinstance(paths, Sequence) and not isinstance(paths, str) else [paths])
     ]
     with open_folder(directory) as folder:
-        return bring_up_to_date(folder, RunOptions(jobs, cluster, sandbox, compile, progress), sources)[0]
+        graded, inbox = bring_up_to_date(folder, RunOptions(jobs, cluster, sandbox, compile, progress), sources)
+        if sources and _is_trial(folder, inbox):
+            return graded
+        return replace(graded, changes=take_changes(folder, graded, "grade"))
+
+
+def _is_trial(folder: ExamFolder, inbox: Inbox) -> bool:
+    """Solutions that an instructor tries are graded but not kept, so their totals are nobody's."""
+    kept = {(attempt.file, attempt.digest) for found in folder.book.returned.attempts().values() for attempt in found}
+    return any((attempt.file, attempt.digest) not in kept for attempt in inbox.attempts)

@@ -1,4 +1,4 @@
-"""Writes results/ from a marked class."""
+"""Writes results/ from a graded class."""
 
 from grader.files import write
 from grader.folder import ExamFolder
@@ -7,24 +7,30 @@ from grader.reports.class_report import class_report
 from grader.reports.feedback import feedback
 from grader.reports.tables import write_tables
 from grader.scoring.graded import GradedClass, GradedWork, RanCell
+from grader.scoring.isolation import isolated
 
 
 def write_results(folder: ExamFolder, graded: GradedClass, before: GradedClass | None = None) -> None:
     """Feedback that is the same as in `before` is not rendered again."""
-    results, current = folder.path / "results", set()
-    write_tables(results, graded.grades)
-    write(results / "report.html", class_report(folder.wording, graded.grades))
+    results = folder.path / "results"
+    # Feedback comes first, because a failure there changes the student's row in the tables.
     for id_, work in graded.works.items():
-        # Feedback shows the key, so a student who may still sit the exam gets none.
-        if work.grade.status in ("graded", "unreadable"):
-            current.add(id_)
-            if not before or before.works.get(id_) != work or before.exam != graded.exam:
+        if _gets_feedback(work) and (not before or before.works.get(id_) != work or before.exam != graded.exam):
+            with isolated(work.grade, "writing feedback on"):
                 pages = feedback(folder.wording, graded.grades.title, work, ran_cells(folder, graded, work))
                 for suffix, content in pages.items():
                     write(results / "feedback" / f"{id_}.{suffix}", content)
+    current = {id_ for id_, work in graded.works.items() if _gets_feedback(work)}
     for path in results.glob("feedback/*"):
-        if path.suffix in (".html", ".ipynb", ".partial") and path.stem not in current:
+        if path.suffix in (".html", ".ipynb", ".partial") and path.stem not in current and path.is_file():
             path.unlink()
+    write_tables(results, graded.grades)
+    write(results / "report.html", class_report(folder.wording, graded.grades))
+
+
+def _gets_feedback(work: GradedWork) -> bool:
+    """Feedback shows the key, so a student who may still sit the exam gets none."""
+    return work.grade.status in ("graded", "unreadable")
 
 
 def ran_cells(folder: ExamFolder, graded: GradedClass, work: GradedWork) -> list[RanCell]:

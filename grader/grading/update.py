@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from grader.folder import ExamFolder
+from grader.grading.changes import start_snapshots
 from grader.grading.inbox import Inbox, collect
 from grader.grading.results import write_results
 from grader.grading.runs import RunOptions, Runs
@@ -26,6 +27,7 @@ def bring_up_to_date(
         require_hidden([folder.path, *folder.path.glob("*/"), *paths])
     issuer = Issuer(folder)
     issuer.settle(may_issue=False)
+    start_snapshots(folder)
     inbox = before[1] if before else collect(folder, paths)
     inbox.enrolled += enrolled
     graded = ClassGrader(folder, issuer, inbox, Runs(folder, options)).grade()

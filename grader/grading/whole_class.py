@@ -1,6 +1,8 @@
 """From the inbox to grades: whose each file is, its run, its score."""
 
+import logging
 from collections import Counter, defaultdict
+from functools import partial
 
 from grader.folder import ExamFolder
 from grader.grading.inbox import Inbox
@@ -11,21 +13,25 @@ from grader.intake.owners import Ownership, Sheets, find_owners
 from grader.issuing.issuer import Issuer
 from grader.portable import kinds
 from grader.portable.records import Point
+from grader.records.decisions import Standing
 from grader.records.grades import Flag, Grades
 from grader.records.issue import Revision
 from grader.records.run import Run
 from grader.records.submission import Claim
 from grader.scoring.copying import flag_copies
 from grader.scoring.graded import GradedClass, GradedWork
-from grader.scoring.question import Scheme, disputes_receipt
-from grader.scoring.student import Keyed, mark_seen, score_student
+from grader.scoring.holds import Evidence
+from grader.scoring.question import Scheme, needs_run_as_written
+from grader.scoring.student import Keyed, note_seen, score_student
+
+log = logging.getLogger(__name__)
 
 
 class ClassGrader:
     def __init__(self, folder: ExamFolder, issuer: Issuer, inbox: Inbox, runs: Runs) -> None:
         self.folder, self.issuer, self.inbox, self.runs = folder, issuer, inbox, runs
         tables = folder.book.issued
-        self.decisions, self.editions = folder.book.decisions.standing(), tables.editions()
+        self.decisions, self.editions = Standing(folder.book.decisions.standing()), tables.editions()
         revisions = [revision for history in issuer.history.values() for revision in history]
         self.issued_to = {(revision.task.id, revision.number): set(tables.stamps(revision)) for revision in revisions}
         cures = folder.wording.messages["notebook"]["cure"]
@@ -51,23 +57,25 @@ class ClassGrader:
             if claim.chosen and not claim.chosen.summary.unreadable
         }
         runs = self.runs.obtain(works)
-        doubted = {student: work for student, work in works.items() if self._doubts(work, runs[student][1])}
+        doubted = {
+            student: work for student, work in works.items() if self._needs_run_as_written(work, runs[student][1])
+        }
         runs |= self.runs.obtain(doubted, as_written=True)
         graded_works, expected = {}, defaultdict[str, dict[str, Point]](dict)
         for student in folder.roster:
             claim, (run_id, run) = claims[student.id], runs.get(student.id, (None, None))
             keyed = self._keyed(claim.data_of, revisions[student.id])
-            grade = score_student(student, claim, run, keyed, folder.exam.settings.late, self.decisions)
-            graded_works[student.id] = GradedWork(
-                student, grade, claim, run_id, {s.question.id: key.se for s, key in keyed}
-            )
+            evidence = self._evidence(works[student.id], run) if run else None
+            grade = score_student(student, claim, evidence, keyed, folder.exam.settings.late, self.decisions)
+            se = {scheme.question.id: key.se for scheme, key in keyed}
+            graded_works[student.id] = GradedWork(student, grade, claim, run_id, se, keyed)
             for scheme, key in keyed:
                 if all(field.type == "number" for field in scheme.fields):
                     expected[scheme.question.id][student.id] = key.expected
         students = [graded.grade for graded in graded_works.values()]
         flag_copies(students, expected)
         for grade in students:
-            mark_seen(grade, self.decisions)
+            note_seen(grade, self.decisions)
         packages = Counter(package for _, run in runs.values() for package in run.missing_packages)
         grades = Grades(folder.exam.settings.title, students, ownership.unmatched, dict(sorted(packages.items())))
         return GradedClass(folder.exam, grades, graded_works, ownership.links, len(self.runs.made), self.inbox.removed)
@@ -116,12 +124,22 @@ class ClassGrader:
         asked = [revisions[question.id] for question in self.folder.exam.questions]
         return [(self.schemes[r.task.id, r.number], self.folder.book.issued.key(r, student)) for r in asked]
 
-    def _doubts(self, work: Work, run: Run) -> bool:
-        """A faster run must never change a grade, so at any sign of that the notebook is run as written."""
+    def _evidence(self, work: Work, run: Run) -> Evidence:
+        questions = self.folder.exam.questions
+        cells = partial(self.folder.book.returned.cells, work.attempt.digest)
+        prompts = "\n".join(question.prompt or "" for question in questions)
+        return Evidence(work.attempt.summary, run, cells, [question.id for question in questions], prompts)
+
+    def _needs_run_as_written(self, work: Work, run: Run) -> bool:
+        """Compiled code must never change a grade, so at any sign that it did the notebook is run without it."""
         if not run.compiled:
             return False
         if any(failure.cause in ("crash", "memory") for failure in run.failures):
             return True
-        summary = work.attempt.summary
-        keyed = self._keyed(work.data_of, work.revisions) if summary.receipts else []
-        return any(disputes_receipt(scheme, key, run, summary) for scheme, key in keyed)
+        evidence, keyed = self._evidence(work, run), self._keyed(work.data_of, work.revisions)
+        try:
+            return any(needs_run_as_written(scheme, key, evidence) for scheme, key in keyed)
+        except Exception:
+            # If scoring fails on the second run too, that is reported as this student's error.
+            log.debug("Could not judge the compiled run of %s", work.attempt.file, exc_info=True)
+            return True

@@ -4,25 +4,26 @@ from datetime import UTC, datetime
 
 from grader.intake.directory import identity
 from grader.intake.owners import Ownership, Sheets
-from grader.records.grades import Decisions, Flag
+from grader.records.decisions import Standing
+from grader.records.grades import Flag
 from grader.records.submission import Attempt, Claim
 
 
-def claim_for(student: str, ownership: Ownership, sheets: Sheets, decisions: Decisions) -> Claim:
+def claim_for(student: str, ownership: Ownership, sheets: Sheets, decisions: Standing) -> Claim:
     claim = Claim(ownership.files.get(student, []), data_of=student)
     if not claim.attempts:
         return claim
-    pick = decisions.get(("pick", student, ""))
+    pick = decisions.pick(student)
     # A pick lapses when a file arrives that the TA could not have picked.
-    if pick and {attempt.digest for attempt in claim.attempts} <= set(pick["among"]):
-        claim.chosen = next((attempt for attempt in claim.attempts if attempt.digest == pick["digest"]), None)
+    if pick and {attempt.digest for attempt in claim.attempts} <= set(pick.among):
+        claim.chosen = next((attempt for attempt in claim.attempts if attempt.digest == pick.digest), None)
     if not claim.chosen:
         _choose(claim, sheets)
     if chosen := claim.chosen:
         # Handing in the same work again after the deadline does not make it late.
         same = [attempt for attempt in claim.attempts if _work(attempt) == _work(chosen)]
         claim.time = min((time for attempt in same if (time := _time(attempt))), key=_ordered, default=None)
-        _check_sheet(claim, chosen, sheets, decisions.get(("accept", student, ""), {}).get("digest") == chosen.digest)
+        _check_sheet(claim, chosen, sheets, decisions.accepted(student, chosen.digest))
         if chosen.upload and identity(chosen.upload) in ownership.unconfirmed:
             who = chosen.upload.name or chosen.upload.key
             detail = f"Placed by its sheet alone: the roster does not identify the uploader, {who}."

@@ -10,6 +10,7 @@ from grader.config.text import fold
 from grader.records.submission import Upload
 
 Identity = tuple[str, str]  # an LMS, and its own id for a person
+_MOST_WORDS = 5  # in a name or an id
 
 
 def identity(upload: Upload) -> Identity:
@@ -19,6 +20,7 @@ def identity(upload: Upload) -> Identity:
 class Directory:
     def __init__(self, roster: list[Student]) -> None:
         self.ids = {student.id.casefold(): student.id for student in roster}
+        self._id_letters = set("".join(self.ids))
         self._by_alias: dict[str, set[str]] = defaultdict(set)
         self._by_name: dict[str, set[str]] = defaultdict(set)
         for student in roster:
@@ -55,6 +57,28 @@ class Directory:
 
     def named(self, name: str) -> set[str]:
         return {student for spelling in _spellings(name) for student in self._by_name.get(spelling, ())}
+
+    def mentioned(self, text: str) -> set[str]:
+        """Those whose id or full name stands in a file's path, as one word or a few in a row."""
+        words = list(re.finditer(r"[^\W_]+", text))
+        found = set()
+        for at, first in enumerate(words):
+            for last in words[at : at + _MOST_WORDS]:
+                phrase = text[first.start() : last.end()]
+                found |= self._by_name.get(fold(phrase), set())
+                # A short number is more likely a copy's, as in "exam (2)", than an id.
+                if phrase.casefold() in self.ids and not (phrase.isdigit() and len(phrase) < 3):
+                    found.add(self.ids[phrase.casefold()])
+        return found
+
+    def one_slip_from(self, student: str) -> set[str]:
+        """Those whose id differs by one character that is wrong, missing or extra, or by two that are swapped."""
+        id_, slips = student.casefold(), set[str]()
+        for at in range(len(id_) + 1):
+            head, tail = id_[:at], id_[at:]
+            slips |= {head + tail[1:], head + tail[:2][::-1] + tail[2:]}
+            slips |= {head + letter + rest for letter in self._id_letters for rest in (tail, tail[1:])}
+        return {self.ids[slip] for slip in slips if slip in self.ids} - {student}
 
     def likely(self, *clues: str) -> list[str]:
         """Candidates for the TA to choose among; never acted on."""

@@ -10,13 +10,14 @@ from typing import Any
 from grader.intake.walk import Refused
 from grader.portable import receipts
 from grader.records.issue import SETUP_NAME, SHEET_FORMAT, find_watermarks
-from grader.records.submission import Cell, Summary
+from grader.records.submission import Cell, SavedError, Summary
 
 MAX_CELLS = 5_000
 MAX_CODE = 10 * 2**20
 _MAX_MARKDOWN = 20_000  # kept of one cell for the feedback, and less where a notebook has very many
 _MAX_PARSED_SETUP = 5 * 2**20
 _MAX_SEARCHED_OUTPUT = 200_000  # at each end of one cell's output
+_MAX_ERRORS, _MAX_ERROR_TEXT = 200, 2_000
 
 _SIGNATURES = {
     b"%PDF": "a PDF",
@@ -29,7 +30,6 @@ _INLINE_PICTURE = re.compile(r"data:image/[\w+.-]+;base64,[A-Za-z0-9+/=]+")
 _TYPED_ID = re.compile(
     r"^[ \t]*(?:student_id[ \t]*=|exam\.sign_in\((?=[\"'\d]))[ \t]*[\"']?([^\"'\n#)]{1,100})", re.MULTILINE
 )
-_FILLED_IN = re.compile(r"""exam\.answer\(\s{0,99}["']([\w-]{1,40})["'](?![^\n]{0,200}\.\.\.)""")
 
 
 def read_notebook(content: bytes) -> tuple[Summary, list[Cell]]:
@@ -47,8 +47,10 @@ def read_notebook(content: bytes) -> tuple[Summary, list[Cell]]:
         raise Refused(f"its code is over the limit of {MAX_CODE >> 20} MB")
     counts = [count for cell in saved if (count := _execution_count(cell))]
     printed: dict[str, dict[str, Any]] = {}
-    for cell in sorted(saved, key=_execution_count):
-        printed |= receipts.read(_printed(cell))
+    versions: dict[str, str] = {}
+    for output in map(_printed, sorted(saved, key=_execution_count)):
+        printed |= receipts.read(output)
+        versions |= receipts.read_versions(output)
     printed = json.loads(_text(json.dumps(printed, ensure_ascii=False)))
     typed_ids = [typed.strip() for typed in _TYPED_ID.findall(code) if typed.strip()]
     summary = Summary(
@@ -57,9 +59,10 @@ def read_notebook(content: bytes) -> tuple[Summary, list[Cell]]:
         work_digest=_digest([[cell.source for cell in cells], printed, list(map(str, marks))]),
         code_digest=_digest([[cell.number, cell.source, cell.is_setup] for cell in cells if cell.is_code]),
         receipts=printed,
-        attempted=sorted(set(_FILLED_IN.findall(code))),
         out_of_order=counts != sorted(counts),
         uses_exam="exam." in code,
+        errors=_errors(saved),
+        versions=versions,
     )
     return summary, cells
 
@@ -82,7 +85,7 @@ def _saved_cells(content: bytes) -> list[dict[str, Any]]:
     for signature, what in _SIGNATURES.items():
         if start.startswith(signature):
             raise Refused(f"it is {what}, not a notebook")
-    # Each of these becomes a Python object, many times its size.
+    # Parsing makes a Python object of every value, which takes many times the file's size in memory.
     if len(content) > 2**22 and content.count(b",") > 4_000_000:
         raise Refused("it holds over 4 million lines or values, which is past the limit")
     try:
@@ -144,6 +147,15 @@ def _printed(cell: dict[str, Any]) -> str:
     if len(text) > 2 * _MAX_SEARCHED_OUTPUT:
         return text[:_MAX_SEARCHED_OUTPUT].rpartition("\n")[0] + "\n" + text[-_MAX_SEARCHED_OUTPUT:]
     return text
+
+
+def _errors(saved: list[dict[str, Any]]) -> list[SavedError]:
+    return [
+        SavedError(number, _text(output.get("ename"))[:_MAX_ERROR_TEXT], _text(output.get("evalue"))[:_MAX_ERROR_TEXT])
+        for number, cell in enumerate(saved, 1)
+        for output in _dicts(cell.get("outputs"))
+        if output.get("output_type") in ("error", "pyerr")
+    ][:_MAX_ERRORS]
 
 
 def _digest(value: Any) -> str:

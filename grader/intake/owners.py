@@ -5,7 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from grader.intake.directory import Directory, Identity, identity
-from grader.records.grades import Decisions, Unmatched
+from grader.records.decisions import Standing
+from grader.records.grades import Unmatched
 from grader.records.submission import Attempt, Upload
 
 
@@ -24,6 +25,10 @@ class Sheets:
             return [self.directory.ids[typed]]
         return list(dict.fromkeys(found))
 
+    def has_only_typed_id(self, attempt: Attempt) -> bool:
+        """No student's watermark is in it, as in the notebook that the class shares."""
+        return not any(watermark.token in self.tokens for watermark in attempt.summary.marks)
+
     def is_foreign(self, attempt: Attempt) -> bool:
         """Made from a sheet of another exam, or of someone who has left the roster."""
         marks = attempt.summary.marks
@@ -40,29 +45,57 @@ class Ownership:
     unconfirmed: set[Identity]  # linked only through the sheet that they handed in
 
 
-def find_owners(attempts: list[Attempt], enrolled: list[Upload], sheets: Sheets, decisions: Decisions) -> Ownership:
+def find_owners(attempts: list[Attempt], enrolled: list[Upload], sheets: Sheets, decisions: Standing) -> Ownership:
     directory = sheets.directory
     links = directory.link([*enrolled, *(attempt.upload for attempt in attempts if attempt.upload)])
     by_sheet = _link_by_sheet(attempts, links, sheets)
     links |= by_sheet
     files: dict[str, list[Attempt]] = defaultdict(list)
-    unmatched = []
+    unmatched, typed, misled = [], [], set[Identity]()
     for attempt in attempts:
         upload, made_for = attempt.upload, sheets.students(attempt)
-        assigned = decisions.get(("assign", attempt.file, attempt.digest))
-        if assigned and assigned["student"] is None:
+        assigned = decisions.assignment(attempt.file, attempt.digest)
+        if assigned and assigned.student is None:
             continue
-        if assigned and assigned["student"].casefold() in directory.ids:
-            files[assigned["student"]].append(attempt)
-        elif upload and identity(upload) in links:
-            files[links[identity(upload)]].append(attempt)
-        elif not upload and len(made_for) == 1:
-            files[made_for[0]].append(attempt)
+        if assigned and assigned.student and assigned.student.casefold() in directory.ids:
+            files[assigned.student].append(attempt)
+            # The TA has said whose it is, so the sheet no longer decides who the uploader is.
+            if upload and by_sheet.get(identity(upload), assigned.student) != assigned.student:
+                misled.add(identity(upload))
+        elif (upload and identity(upload) in links) or (not upload and len(made_for) == 1):
+            student = links[identity(upload)] if upload else made_for[0]
+            files[student].append(attempt)
+            if made_for and sheets.has_only_typed_id(attempt) and (not upload or identity(upload) in by_sheet):
+                typed.append((student, attempt))
         else:
             clues = [upload.name if upload else "", attempt.summary.typed_id or "", attempt.file.rpartition("/")[2]]
             likely = list(dict.fromkeys([*made_for, *directory.likely(*clues)]))
             unmatched.append(Unmatched(attempt.file, _why(attempt, sheets), likely, attempt.digest))
-    return Ownership(files, unmatched, links, set(by_sheet))
+    absent = set(directory.ids.values()) - set(files)
+    for student, attempt in typed:
+        if doubt := _doubt_typed_id(student, attempt, directory, absent):
+            files[student].remove(attempt)
+            unmatched.append(doubt)
+            if attempt.upload:
+                misled.add(identity(attempt.upload))
+    links = {who: student for who, student in links.items() if who not in misled}
+    return Ownership(files, unmatched, links, set(by_sheet) - misled)
+
+
+def _doubt_typed_id(student: str, attempt: Attempt, directory: Directory, absent: set[str]) -> Unmatched | None:
+    """A slip in a typed id can be a classmate's id, who would then get the grade and see the code."""
+    upload = attempt.upload
+    named = directory.mentioned(attempt.file) | directory.mentioned(upload.name if upload else "")
+    if named == {student}:
+        return None
+    if others := sorted(named - {student}):
+        evidence = f"its name or its uploader points to {', '.join(others[:5])}"
+    elif others := sorted(directory.one_slip_from(student) & absent):
+        evidence = f"that is one slip away from {', '.join(others[:5])}, who handed in nothing"
+    else:
+        return None
+    why = f"the id typed in it is {student}, but {evidence}. Confirm whose it is"
+    return Unmatched(attempt.file, why, [student, *others[:5]], attempt.digest)
 
 
 def _link_by_sheet(attempts: list[Attempt], links: dict[Identity, str], sheets: Sheets) -> dict[Identity, str]:

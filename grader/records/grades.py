@@ -1,25 +1,60 @@
 """Grades, in the shape of results/grades.json, and the TA's decisions about them."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Final, Literal
 
 GRADES_FORMAT = 1
+
+Status = Literal["graded", "missing", "unreadable", "error"]
+Verdict = Literal["correct", "partial", "wrong", "invalid", "missing", "manual"]
+WAITING: Final = "manual"  # the word in grades.json for a question without points yet: held, or written and unmarked
+HoldReason = Literal[
+    "not_reproduced",
+    "several_files",
+    "stale_override",
+    "missing_package",
+    "library_version",
+    "sandbox",
+    "unfinished",
+    "limit",
+    "not_run",
+]
+FlagKind = Literal[
+    HoldReason,
+    "unreadable",
+    "error",
+    "wrong_sheet",
+    "unconfirmed_uploader",
+    "earlier_attempt",
+    "unknown_edition",
+    "old_sheet",
+    "late",
+    "no_gradient",
+    "typed_in",
+    "copied",
+]
+SETTLED_BY_SEEN: tuple[HoldReason, ...] = ("limit", "not_run")  # the TA may let the grader's own points stand
 
 
 @dataclass(frozen=True)
 class Flag:
-    kind: str
+    kind: FlagKind
     detail: str
     question: str | None = None
     seen: bool = False  # the TA has looked at it
+
+    @property
+    def label(self) -> str:
+        """What a Seen is stored under, so rewording a flag shows it again."""
+        return f"{self.kind}: {self.detail}"
 
 
 @dataclass(frozen=True)
 class QuestionGrade:
     points: float | None
     max: float
-    verdict: str
-    reason: str | None = None
+    verdict: Verdict
+    reason: str | None = None  # a named mistake, "void", or a HoldReason
     answer: dict[str, Any] = field(default_factory=dict)
     reference: dict[str, Any] = field(default_factory=dict)
     tolerance: dict[str, float] = field(default_factory=dict)
@@ -27,12 +62,16 @@ class QuestionGrade:
     comment: str = ""
     overridden: bool = False
 
+    @property
+    def waits(self) -> bool:
+        return self.verdict == WAITING
+
 
 @dataclass
 class StudentGrade:
     id: str
     name: str
-    status: str
+    status: Status
     total: float | None
     max: float
     flags: list[Flag] = field(default_factory=list)
@@ -44,10 +83,10 @@ class StudentGrade:
     @property
     def withheld_because(self) -> str | None:
         if self.status != "graded":
-            return self.cause or "no submission"
+            return f"{self.file}: {self.cause}" if self.cause else "no submission"
         if any(grade.reason == "several_files" for grade in self.questions.values()):
             return "one of several files must be picked in `grader review`"
-        waiting = [question for question, grade in self.questions.items() if grade.verdict == "manual"]
+        waiting = [question for question, grade in self.questions.items() if grade.waits]
         return f"{', '.join(waiting)} must be marked in `grader review`" if waiting else None
 
 
@@ -70,17 +109,9 @@ class Grades:
 
 @dataclass(frozen=True)
 class Decision:
-    """The latest on each (kind, subject, topic) stands.
+    """The stored form of those in `records.decisions`. The latest on each (kind, subject, topic) stands."""
 
-    kind      subject   topic        value
-    mark      student   question     points (or None), max, comment, and the `work` it was made on
-    pick      student                the `digest` that counts, and all that were there to pick from: `among`
-    accept    student                the `digest` to grade on the data of the sheet that it was made from
-    assign    file      its digest   the `student`, or None to ignore it
-    seen      student   kind: detail
-    """
-
-    kind: str
+    kind: Literal["mark", "pick", "accept", "assign", "seen"]
     subject: str
     topic: str
     value: dict[str, Any]

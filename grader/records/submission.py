@@ -17,6 +17,15 @@ class Cell:
 
 
 @dataclass(frozen=True)
+class SavedError:
+    """An exception that the saved file shows under a cell."""
+
+    cell: int
+    name: str
+    message: str
+
+
+@dataclass(frozen=True)
 class Summary:
     """What identifying and scoring need from a file."""
 
@@ -27,9 +36,10 @@ class Summary:
     work_digest: str = ""  # of its cells and receipts: equal for two saves of the same work
     code_digest: str = ""
     receipts: dict[str, dict[str, Any]] = field(default_factory=dict)
-    attempted: list[str] = field(default_factory=list)  # questions whose `exam.answer` was filled in
     out_of_order: bool = False
     uses_exam: bool = False
+    errors: list[SavedError] = field(default_factory=list)
+    versions: dict[str, str] = field(default_factory=dict)  # of Python and the libraries on the student's machine
 
 
 @dataclass(frozen=True)

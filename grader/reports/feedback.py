@@ -74,5 +74,7 @@ def _cell(wording: Wording, ran: RanCell) -> dict[str, Any]:
     if failure := ran.failure:
         summary = failure.summary or wording.messages["notebook"]["stopped"].get(failure.cause, "")
         lines = [*failure.traceback.splitlines(), summary]
+        if ran.is_keras_2:
+            lines.append(wording.messages["feedback"]["keras_2"])
         outputs.append({"output_type": "error", "ename": failure.cause, "evalue": summary, "traceback": lines})
     return code_cell(ran.cell.source, outputs)

@@ -9,6 +9,7 @@ import numpy as np
 from grader.portable.compare import GIVEN_AWAY
 from grader.portable.near_misses import rounds_to
 from grader.records.grades import Flag, QuestionGrade, StudentGrade
+from grader.scoring.isolation import isolated
 
 _SAME = 5.5e-5  # to four decimals, with room for float32
 _TELLING = 0.02  # a match that is likelier than this is no evidence
@@ -33,22 +34,31 @@ def _matches(
     """Each suspect's index, the source, and the chance of such a match between two honest students."""
     names = max((list(point) for point in expected.values()), key=len, default=[])
     keys = [(student, point) for student, point in expected.items() if list(point) == names]
-    grades = [(index, student.id, student.questions[question]) for index, student in enumerate(students)]
-    answered = [(index, id_, grade) for index, id_, grade in grades if names and set(grade.answer) == set(names)]
+    answered = {}
+    for index, student in enumerate(students):
+        answer = student.questions[question].answer
+        if names and set(answer) == set(names):
+            with isolated(student, "comparing"):
+                answered[index] = [float(answer[name]) for name in names]
     if not answered:
         return
-    spread = np.array([[point[name] for name in names] for _, point in keys]).std(axis=0).tolist()
-    sources = keys + [(id_, grade.answer) for _, id_, grade in answered if _fits_own_data(grade)]
-    values = np.array([[point[name] for name in names] for _, point in sources])
-    for index, id_, grade in answered:
+    rows = [[point[name] for name in names] for _, point in keys]
+    spread = np.array(rows).std(axis=0).tolist()
+    fitting = [index for index in answered if _fits_own_data(students[index].questions[question])]
+    sources = [id_ for id_, _ in keys] + [students[index].id for index in fitting]
+    values = np.array(rows + [answered[index] for index in fitting])
+    for index, numbers in answered.items():
+        student, grade = students[index], students[index].questions[question]
         if grade.verdict == "correct" or grade.reason in GIVEN_AWAY:
             continue
-        answer = [grade.answer[name] for name in names]
-        # Coarsely rounded answers match easily, and a sample that everyone shares has no spread, so proves nothing.
-        chance = math.prod(min(1, _precision(v) / max(width, 1e-300)) for v, width in zip(answer, spread, strict=True))
-        if chance < _TELLING:
-            same = np.abs(values - answer).max(axis=1) <= _SAME
-            yield from ((index, sources[row][0], chance) for row in np.flatnonzero(same) if sources[row][0] != id_)
+        matched, chance = [], 1.0
+        with isolated(student, "comparing"), np.errstate(over="ignore"):
+            # Coarsely rounded answers match easily. A sample that everyone shares has no spread, so proves nothing.
+            for number, width in zip(numbers, spread, strict=True):
+                chance *= min(1, _precision(number) / max(width, 1e-300))
+            if chance < _TELLING:
+                matched = np.flatnonzero(np.abs(values - numbers).max(axis=1) <= _SAME).tolist()
+        yield from ((index, sources[row], chance) for row in matched if sources[row] != student.id)
 
 
 def _precision(value: float) -> float:
@@ -57,4 +67,4 @@ def _precision(value: float) -> float:
 
 def _fits_own_data(grade: QuestionGrade) -> bool:
     """Only then can an answer be a source. Honest students share the start values, zeros and other data-free slips."""
-    return grade.verdict == "correct" or grade.reason not in (None, "rounded", *GIVEN_AWAY)
+    return grade.verdict == "correct" or (not grade.waits and grade.reason not in (None, "rounded", *GIVEN_AWAY))

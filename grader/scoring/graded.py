@@ -8,17 +8,20 @@ from grader.portable.records import Point
 from grader.records.grades import Grades, StudentGrade
 from grader.records.run import Failure, Output
 from grader.records.submission import Cell, Claim
+from grader.scoring.holds import is_keras_2
+from grader.scoring.student import Keyed
 
 
 @dataclass(frozen=True)
 class GradedWork:
-    """One student's work, as it was marked."""
+    """One student's work, as it was graded."""
 
     student: Student
     grade: StudentGrade
     claim: Claim
     run_id: str | None
     se: dict[str, Point]  # by question, where the likelihood has a peak to draw
+    keyed: Keyed
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,20 @@ class RanCell:
     cell: Cell
     output: Output
     failure: Failure | None
+
+    @property
+    def is_keras_2(self) -> bool:
+        return bool(self.failure and is_keras_2(self.failure))
+
+
+@dataclass(frozen=True)
+class Change:
+    """A total that differs from the one that a command gave last time. None is no total."""
+
+    student: str
+    before: float | None
+    after: float | None
+    causes: list[str]
 
 
 @dataclass(frozen=True)
@@ -36,3 +53,10 @@ class GradedClass:
     links: dict[tuple[str, str], str]  # (LMS, its id for a person): student
     ran: int = 0
     removed: list[str] = field(default_factory=list)  # files that were there at the last grading
+    changes: list[Change] = field(default_factory=list)  # since `grade` last ran; only that command fills it
+
+    @property
+    def errors(self) -> list[str]:
+        """Our own failures, each with its student and file."""
+        students = self.grades.students
+        return [f"{student.id}: {student.file}: {student.cause}" for student in students if student.status == "error"]

@@ -1,13 +1,17 @@
 """One student's status, total and flags."""
 
 from dataclasses import replace
+from functools import partial
 
 from grader.config.roster import Student
 from grader.config.schema import Late
 from grader.portable.keys import Key
-from grader.records.grades import Decisions, Flag, QuestionGrade, StudentGrade
+from grader.records.decisions import Standing
+from grader.records.grades import WAITING, Flag, QuestionGrade, Status, StudentGrade
 from grader.records.run import Run
 from grader.records.submission import Claim
+from grader.scoring.holds import Evidence
+from grader.scoring.isolation import isolated
 from grader.scoring.lateness import lateness
 from grader.scoring.question import Scheme, apply_mark, score_question
 
@@ -15,37 +19,26 @@ Keyed = list[tuple[Scheme, Key]]
 
 
 def score_student(
-    student: Student, claim: Claim, run: Run | None, keyed: Keyed, late: Late | None, decisions: Decisions
+    student: Student, claim: Claim, evidence: Evidence | None, keyed: Keyed, late: Late | None, decisions: Standing
 ) -> StudentGrade:
-    status, cause = _status(claim, run)
+    status, cause = _status(claim, evidence.run if evidence else None)
     grade = StudentGrade(student.id, student.name, status, None, sum(scheme.points for scheme, _ in keyed), cause=cause)
     grade.file = claim.chosen.file if claim.chosen else None
-    grade.flags = [*claim.flags, *(_run_flags(run) if run else [])]
-    for scheme, key in keyed:
-        id_ = scheme.question.id
-        if run and claim.chosen and not run.error:
-            marked, flags = score_question(scheme, key, run, claim.chosen.summary)
+    grade.questions = {scheme.question.id: QuestionGrade(None, scheme.points, "missing") for scheme, _ in keyed}
+    with isolated(grade, "scoring"):
+        if evidence and status == "graded":
+            _score_answers(grade, evidence, keyed, decisions)
         elif status == "graded":
-            marked, flags = QuestionGrade(None, scheme.points, "manual", "several_files"), []
-        else:
-            marked, flags = QuestionGrade(None, scheme.points, "missing"), []
-        if mark := decisions.get(("mark", student.id, id_)):
-            marked, stale = apply_mark(marked, mark, scheme, work_of(claim))
-            flags = [replace(flag, seen=marked.overridden) for flag in flags] + stale
-        grade.questions[id_] = marked
-        grade.flags += flags
-    counted = [grade.questions[scheme.question.id] for scheme, _ in keyed if not scheme.question.void]
-    # The TA may mark every question by hand, from paper say.
-    if counted and all(marked.overridden for marked in counted):
-        grade.status = "graded"
-    if cause:
-        grade.flags.append(Flag(status, f"{grade.file}: {cause}.", seen=grade.status == "graded"))
-    share_lost, late_flags = lateness(student.id, claim, late)
-    grade.flags += late_flags
-    if grade.status == "graded" and all(marked.points is not None for marked in counted):
-        earned = sum(marked.points or 0.0 for marked in counted)
-        grade.late_penalty = round(earned * share_lost, 4)
-        grade.total = round(earned - grade.late_penalty, 4)
+            grade.questions = {
+                id_: QuestionGrade(None, question.max, WAITING, "several_files")
+                for id_, question in grade.questions.items()
+            }
+        elif cause:
+            grade.flags.append(Flag("error" if status == "error" else "unreadable", f"{grade.file}: {cause}."))
+    grade.flags[:0] = claim.flags
+    with isolated(grade, "scoring"):
+        _apply_marks(grade, claim, keyed, decisions)
+        _add_up(grade, claim, keyed, late)
     return grade
 
 
@@ -54,19 +47,51 @@ def work_of(claim: Claim) -> str:
     return (claim.chosen.summary.work_digest or claim.chosen.digest) if claim.chosen else ""
 
 
-def mark_seen(grade: StudentGrade, decisions: Decisions) -> None:
-    grade.flags = [
-        replace(flag, seen=True) if ("seen", grade.id, f"{flag.kind}: {flag.detail}") in decisions else flag
-        for flag in grade.flags
-    ]
+def note_seen(grade: StudentGrade, decisions: Standing) -> None:
+    grade.flags = [replace(flag, seen=True) if decisions.has_seen(grade.id, flag) else flag for flag in grade.flags]
 
 
-def _status(claim: Claim, run: Run | None) -> tuple[str, str | None]:
+def _status(claim: Claim, run: Run | None) -> tuple[Status, str | None]:
     if not claim.attempts:
         return "missing", None
     if claim.chosen and claim.chosen.summary.unreadable:
         return "unreadable", claim.chosen.summary.unreadable
     return ("error", f"the grader failed: {run.error}") if run and run.error else ("graded", None)
+
+
+def _score_answers(grade: StudentGrade, evidence: Evidence, keyed: Keyed, decisions: Standing) -> None:
+    for scheme, key in keyed:
+        scored, flags = score_question(scheme, key, evidence, partial(decisions.has_seen, grade.id))
+        grade.questions[scheme.question.id] = scored
+        grade.flags += flags
+    # Where these cost an answer, the flag on that question has said so already.
+    raised = {flag.kind for flag in grade.flags}
+    grade.flags[:0] = [flag for flag in _run_flags(evidence.run) if flag.kind not in raised]
+
+
+def _apply_marks(grade: StudentGrade, claim: Claim, keyed: Keyed, decisions: Standing) -> None:
+    for scheme, _ in keyed:
+        id_ = scheme.question.id
+        if mark := decisions.mark(grade.id, id_):
+            marked, stale = apply_mark(grade.questions[id_], mark, scheme, work_of(claim))
+            grade.questions[id_] = marked
+            grade.flags = [
+                replace(flag, seen=marked.overridden) if flag.question == id_ else flag for flag in grade.flags
+            ] + stale
+
+
+def _add_up(grade: StudentGrade, claim: Claim, keyed: Keyed, late: Late | None) -> None:
+    counted = [grade.questions[scheme.question.id] for scheme, _ in keyed if not scheme.question.void]
+    # The TA may mark every question by hand, from paper say.
+    if counted and all(question.overridden for question in counted):
+        grade.flags = [replace(flag, seen=True) if flag.kind == grade.status else flag for flag in grade.flags]
+        grade.status = "graded"
+    share_lost, late_flags = lateness(grade.id, claim, late)
+    grade.flags += late_flags
+    if grade.status == "graded" and all(question.points is not None for question in counted):
+        earned = sum(question.points or 0.0 for question in counted)
+        grade.late_penalty = round(earned * share_lost, 4)
+        grade.total = round(earned - grade.late_penalty, 4)
 
 
 def _run_flags(run: Run) -> list[Flag]:

@@ -6,6 +6,7 @@ from flask import Blueprint, redirect, request, url_for
 from werkzeug.wrappers import Response
 
 from grader.errors import GraderError
+from grader.records.decisions import Accept, Assign, Mark, Pick, Seen
 from grader.records.grades import Decision
 from grader.scoring.graded import GradedWork
 from grader.web.backend import Backend
@@ -40,8 +41,8 @@ def actions(backend: Backend) -> Blueprint:
             grade = work_by_id(student).grade.questions.get(question)
             if not grade:
                 raise GraderError(f"The exam has no question '{question}'.")
-            value = {"points": _points(request.form.get("points", ""), grade.max), "max": grade.max}
-            decisions.append(Decision("mark", student, question, value | {"comment": comment, "work": digest}))
+            points = _points(request.form.get("points", ""), grade.max)
+            decisions.append(Mark(points, grade.max, comment, digest).on(student, question))
         return done(*decisions)
 
     @routes.post("/pick")
@@ -50,24 +51,20 @@ def actions(backend: Backend) -> Blueprint:
         files = {attempt.digest: attempt.file for attempt in work.claim.attempts}
         if digest not in files:
             raise GraderError("That file is no longer among the student's attempts.")
-        return done(
-            Decision("pick", work.student.id, "", {"digest": digest, "file": files[digest], "among": list(files)})
-        )
+        return done(Pick(digest, files[digest], list(files)).on(work.student.id))
 
     @routes.post("/accept")
     def accept() -> Response:
-        return done(
-            Decision("accept", work_by_id(request.form["student"]).student.id, "", {"digest": request.form["digest"]})
-        )
+        return done(Accept(request.form["digest"]).on(work_by_id(request.form["student"]).student.id))
 
     @routes.post("/assign")
     def assign() -> Response:
         student = None if "ignore" in request.form else work_by_id(request.form["student"]).student.id
-        return done(Decision("assign", request.form["file"], request.form["digest"], {"student": student}))
+        return done(Assign(student).on(request.form["file"], request.form["digest"]))
 
     @routes.post("/seen")
     def seen() -> Response:
-        return done(Decision("seen", work_by_id(request.form["student"]).student.id, request.form["flag"], {}))
+        return done(Seen(request.form["flag"]).on(work_by_id(request.form["student"]).student.id))
 
     @routes.post("/undo")
     def undo() -> Response:

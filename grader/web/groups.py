@@ -17,8 +17,8 @@ def alike(graded: GradedClass, question: str) -> list[list[GradedWork]]:
             groups[_likeness(grade)].append(work)
 
     def urgency(group: list[GradedWork]) -> tuple[bool, bool, int]:
-        verdict = group[0].grade.questions[question].verdict
-        return verdict != "manual", verdict == "correct", -len(group)
+        grade = group[0].grade.questions[question]
+        return not grade.waits, grade.verdict == "correct", -len(group)
 
     return sorted(groups.values(), key=urgency)
 

@@ -7,6 +7,7 @@ from flask import Blueprint, Response, abort, url_for
 
 from grader.files import packaged
 from grader.portable.table import show
+from grader.records.grades import SETTLED_BY_SEEN
 from grader.scoring.student import work_of
 from grader.sheets.markdown import to_html
 from grader.web.backend import Backend
@@ -25,6 +26,7 @@ def pages(backend: Backend) -> Blueprint:
             graded=backend.graded(),
             comments=[comment for comment, _ in comments.most_common(100)],
             show=show,
+            settled_by_seen=SETTLED_BY_SEEN,
             work_of=work_of,
             **context,
         )
@@ -33,10 +35,7 @@ def pages(backend: Backend) -> Blueprint:
     def queue() -> str:
         graded = backend.graded()
         waiting = Counter(
-            id_
-            for student in graded.grades.students
-            for id_, grade in student.questions.items()
-            if grade.verdict == "manual"
+            id_ for student in graded.grades.students for id_, grade in student.questions.items() if grade.waits
         )
         flagged = [(work, flag) for work in graded.works.values() for flag in work.grade.flags if not flag.seen]
         return render("queue", waiting=waiting, flagged=flagged)

@@ -25,6 +25,7 @@ _HEADERS = {
 
 class ReviewServer:
     def __init__(self, backend: Backend, port: int) -> None:
+        self.backend = backend
         token = secrets.token_urlsafe(24)
         logging.getLogger("werkzeug").setLevel(logging.ERROR)  # each line of its log would show the token
         try:
