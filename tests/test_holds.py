@@ -9,6 +9,7 @@ from support import Q1, Q2, SMALL, TF, Course, code, flags, markdown, question, 
 from test_review import post
 
 import grader
+from grader.folder import open_folder
 from grader.grading import results
 from grader.records.run import Failure
 from grader.records.submission import Cell
@@ -76,6 +77,12 @@ def test_which_answers_depend_on_a_failed_statement(name):
     }  # fmt: skip
     found = Dependence(cells, list(failures.values()), ["q1", "q2", "q3.b"]).on_failure(failures["#!"])
     assert found == set(expected.split())
+
+
+def test_a_notebook_too_long_to_follow_depends_on_every_cell():
+    cells = [Cell(1, True, "import absent"), Cell(2, True, "a = a + 1\n" * 5000)]
+    failure = Failure(1, "exception")
+    assert Dependence(cells, [failure], ["q1"]).on_failure(failure) == {"q1"}
 
 
 START, GIVE = "mu, sigma = [0.5], 1.0", "exam.answer('q1', mu=mu[0], sigma=sigma)"
@@ -183,7 +190,7 @@ def test_only_points_lost_after_a_compiled_loop_cost_a_second_run(course):
     for id_, (cells, _) in zip(course.ids, cases, strict=False):
         hand_in(course, id_, cells)
     graded = grader.grade(course.path)
-    with grader.folder.open_folder(course.path) as folder:
+    with open_folder(course.path) as folder:
         compiled = [folder.book.returned.run(graded.works[id_].run_id).compiled for id_ in course.ids[:3]]
     assert (compiled, graded.ran) == ([True, True, False], sum(runs for _, runs in cases))
 

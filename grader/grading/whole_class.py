@@ -68,7 +68,8 @@ class ClassGrader:
             evidence = self._evidence(works[student.id], run) if run else None
             grade = score_student(student, claim, evidence, keyed, folder.exam.settings.late, self.decisions)
             se = {scheme.question.id: key.se for scheme, key in keyed}
-            graded_works[student.id] = GradedWork(student, grade, claim, run_id, se, keyed)
+            versions = evidence.versions() if evidence else ""
+            graded_works[student.id] = GradedWork(student, grade, claim, run_id, se, keyed, versions)
             for scheme, key in keyed:
                 if all(field.type == "number" for field in scheme.fields):
                     expected[scheme.question.id][student.id] = key.expected

@@ -18,6 +18,8 @@ from grader.scoring.statements import (
 
 _ALWAYS_THERE = {*vars(builtins), "exam", "display", "get_ipython"}
 _SYNTAX_ERRORS = ("SyntaxError", "IndentationError", "TabError")
+# Past these, following names could take minutes, so every part counts as depending on every cell.
+_MAX_CODE, _MAX_STATEMENTS = 1_000_000, 3_000
 
 
 @dataclass(frozen=True)
@@ -39,16 +41,21 @@ class Dependence:
     def __init__(self, cells: list[Cell], failures: list[Failure], parts: Collection[str]) -> None:
         self._failures = {failure.cell: failure for failure in failures}
         self._idle = {cell.number for cell in cells if not runs_as_python(cell)}
+        self._parts, self._steps = set(parts), list[_Step]()
+        self._too_long = sum(len(cell.source) for cell in cells if cell.is_code) > _MAX_CODE
+        if self._too_long:
+            return
         names = _Names(parts)
-        self._steps = [
-            names.step(cell.number, index, statement, runs=cell.number not in self._idle)
-            for cell in cells
-            if cell.number not in self._idle or is_idle_code(cell)
-            for index, statement in enumerate(read_statements(cell.source))
-        ]
+        for cell in cells:
+            runs = cell.number not in self._idle
+            statements = read_statements(cell.source) if runs or is_idle_code(cell) else []
+            if len(self._steps) + len(statements) > _MAX_STATEMENTS:
+                self._too_long = True
+                return
+            self._steps += [names.step(cell.number, at, statement, runs) for at, statement in enumerate(statements)]
 
     def attempted(self) -> set[str]:
-        return {part for step in self._steps for part, _ in step.answers}
+        return self._parts if self._too_long else {part for step in self._steps for part, _ in step.answers}
 
     def on_failure(self, failure: Failure) -> set[str]:
         """The parts whose answer might differ if the cell had run to its end."""
@@ -67,6 +74,8 @@ class Dependence:
 
     def _reached(self, is_start: Callable[[_Step], bool]) -> set[str]:
         """Follows the doubt forwards from some statements, through every name that they may have written."""
+        if self._too_long:
+            return self._parts
         doubted, imported, answers = set[str](), set[str](), set[tuple[str, str]]()
         unknown_doubted, cut_short = False, None
         for step in self._steps:
@@ -99,7 +108,8 @@ def is_idle_code(cell: Cell) -> bool:
     if not all(statement.parsed for statement in statements):
         return False
     is_file = cell.source.lstrip().startswith(("%%writefile", "%%file"))
-    does_work = any(statement.now.calls or statement.later.reads for statement in statements)
+    # A heading such as "Answer (b)" parses too, but sets nothing.
+    does_work = any(statement.now.assigns or statement.now.changes for statement in statements)
     return bool(answers_in_text(cell.source)) or (does_work and not is_file)
 
 

@@ -22,6 +22,7 @@ class GradedWork:
     run_id: str | None
     se: dict[str, Point]  # by question, where the likelihood has a peak to draw
     keyed: Keyed
+    versions: str  # the student's libraries beside ours, in words
 
 
 @dataclass(frozen=True)

@@ -36,8 +36,8 @@ _ONLY_LOOKS = re.compile(
     r"|score|get_\w+|save\w*|\w*plot\w*|scatter|hist|show|a[sn]*array|array|mean|exp|log|sqrt"
 )
 _SWITCHES_A_MODE = re.compile(r"\w*(?:enable|disable)_\w+|set_floatx|set_default_\w+")
-_SAVES = re.compile(r"save(?!fig)\w*|to_(?:csv|pickle|json|excel)|dump|write\w*")
-_LOADS = re.compile(r"load\w*|read\w*|genfromtxt")
+_SAVES = re.compile(r"save(?!fig)\w*|to_(?:csv|pickle|json|excel)|dump|write\w*|chdir|mkdir|makedirs")
+_LOADS = re.compile(r"load\w*|read\w*|genfromtxt|open")
 _PLAIN_CLASSES = ("DataFrame", "Series", "Path", "NormalDist")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -185,8 +185,8 @@ def _note_call(call: ast.Call, effects: Effects) -> None:
     if name == "answer" and receiver:
         asked = call.args[0] if call.args else keywords.pop("question", None)
         part = str(asked.value) if isinstance(asked, ast.Constant) else ANY_PART
-        given = keywords | {ANY_KEYWORD: value for value in call.args[1:]}
-        effects.answers |= {(part, word) for word, value in given.items() if getattr(value, "value", None) is not ...}
+        given = [*keywords.items(), *((ANY_KEYWORD, value) for value in call.args[1:])]
+        effects.answers |= {(part, word) for word, value in given if getattr(value, "value", None) is not ...}
         return
     effects.calls += [(callee, arguments) for callee in _root(function)]
     if _CHANGES_ITS_OBJECT.fullmatch(name) or "inplace" in keywords:
@@ -197,7 +197,7 @@ def _note_call(call: ast.Call, effects: Effects) -> None:
         effects.passes |= receiver | arguments
     if _SAVES.fullmatch(name):
         effects.changes.add(FILES)
-    if _LOADS.fullmatch(name):
+    if _LOADS.fullmatch(name) or _SAVES.fullmatch(name):
         effects.reads.add(FILES)
     is_class = name[:1].isupper() and name not in _PLAIN_CLASSES
     effects.makes_object |= is_class or name in ("requires_grad_", "add_weight") or "requires_grad" in keywords
