@@ -5,12 +5,13 @@ import random
 import warnings
 
 import pytest
-from support import Q1, Q2, SMALL, TF, Course, code, flags, markdown, question, run
+from support import Q1, Q2, ROOT, SMALL, TF, Course, code, flags, markdown, question, run
 from test_review import post
 
 import grader
 from grader.folder import open_folder
 from grader.grading import results
+from grader.intake.notebook import read_notebook
 from grader.records.run import Failure
 from grader.records.submission import Cell
 from grader.scoring import copying, student
@@ -61,6 +62,11 @@ NOTEBOOKS = {
     "renamed": (["give = exam.answer", "w = a.b() #!", "give('q3.b', mu=w)"], "q3.b"),
     "keyword": (["w = a.b() #!", "exam.answer(question='q2', **w)"], "q2"),
     "magics": (["%%time\n!pip install a\n%matplotlib inline\nimport a #!\n%time mu = a.b()", ANSWER], "q1"),
+    "array_of_zeros": (["mu = np.zeros(2)", "absent.descend(mu) #!", ANSWER], "q1"),
+    "filled_dictionary": (["P = {}\nP['m'] = tf.Variable(0.0)\nmu = P['m']", "t = fit(P.values()) #!", ANSWER], "q1"),
+    "partial": ([V, "def loss(x): return mu * x\nf = partial(loss, 1)", "t = tfp.fit(f) #!", ANSWER], "q1"),
+    "copy_handed_over": ([V, "rich.inspect(mu.numpy(), float(mu)) #!", ANSWER], ""),
+    "maybe_set_in_a_loop": (["w = a.b() #!", "for i in r:\n    if i: w = 1\n    mu = w", ANSWER], "q1"),
     "no_python": (["mu = 0", "mu = f(a?) #!", ANSWER, Q2], "q1"),
 }  # fmt: skip
 
@@ -77,6 +83,14 @@ def test_which_answers_depend_on_a_failed_statement(name):
     }  # fmt: skip
     found = Dependence(cells, list(failures.values()), ["q1", "q2", "q3.b"]).on_failure(failures["#!"])
     assert found == set(expected.split())
+
+
+@pytest.mark.parametrize("style", ["tape-loops", "keras"])
+def test_training_loops_that_reuse_names_do_not_depend_on_each_other(style):
+    _, cells = read_notebook((ROOT / f"submissions/{style}.ipynb").read_bytes())
+    loops = [cell.number for cell in cells if cell.is_code and ("Tape()" in cell.source or ".fit(" in cell.source)]
+    dependence = Dependence(cells, [], ["q1", "q2", "q3", "q4"])
+    assert [dependence.on_compiled([cell]) for cell in loops] == [{"q1"}, {"q2"}, {"q3"}, {"q4"}]
 
 
 def test_a_notebook_too_long_to_follow_depends_on_every_cell():

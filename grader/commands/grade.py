@@ -38,5 +38,7 @@ def grade(
 
 def _is_trial(folder: ExamFolder, inbox: Inbox) -> bool:
     """Solutions that an instructor tries are graded but not kept, so their totals are nobody's."""
-    kept = {(attempt.file, attempt.digest) for found in folder.book.returned.attempts().values() for attempt in found}
+    returned = folder.book.returned
+    origins = ["", *(origin.path for origin in returned.origins())]
+    kept = {(attempt.file, attempt.digest) for origin in origins for attempt in returned.attempts(origin)}
     return any((attempt.file, attempt.digest) not in kept for attempt in inbox.attempts)

@@ -127,17 +127,21 @@ class _Names:
 
     def step(self, cell: int, index: int, statement: Statement, runs: bool) -> _Step:
         effects, functions = self._with_calls(statement)
-        for name in effects.assigns:
-            self.aliases[name] |= statement.aliases.get(name, set())
+        if runs:
+            self._forget(statement.replaces - effects.reads)
+        for name, aliases in statement.aliases.items():
+            self.aliases[name] |= aliases
         behind = _closure(effects.reads, self.sources)
         reads = _closure(effects.reads, self.aliases) | (behind & self.objects)
         changed = set(effects.changes)
         for callee, arguments in effects.calls:
-            if any(self.bodies[name].changes_arguments for name in _closure([callee], self.sources) & functions):
+            if any(body.changes_arguments for body in self._bodies_behind(callee)):
                 changed |= arguments
         passed = effects.passes | changed
-        passed |= {read for name in functions & passed for read in self.bodies[name].reads}
-        passed |= {source for name in passed for source in statement.sources.get(name, ())}
+        passed |= {
+            read for name in self.bodies.keys() & _closure(passed, self.aliases) for read in self.bodies[name].reads
+        }
+        passed = _closure(passed, statement.sources)
         updated = _closure(changed, self.aliases) | (_closure(passed, self.sources) & self.objects)
         writes = effects.assigns | (updated - self.modules - _ALWAYS_THERE)
         if effects.switches_mode:
@@ -155,7 +159,7 @@ class _Names:
         """A function reads the notebook's names when it is called, not when it is defined."""
         effects, functions = Effects(), set[str]()
         effects.add(statement.now)
-        if statement.now.calls and not statement.replaces:
+        if statement.now.calls and not statement.is_definition:
             effects.add(statement.later)  # defined and called in one statement, such as a loop
         while found := self._callable(effects) - functions:
             functions |= found
@@ -169,6 +173,9 @@ class _Names:
         used |= _closure(effects.passes, self.aliases) & (self.objects | self.bodies.keys())
         return (effects.reads | _closure(used, self.sources)) & self.bodies.keys()
 
+    def _bodies_behind(self, callee: str) -> list[Effects]:
+        return [self.bodies[name] for name in _closure([callee], self.sources) if name in self.bodies]
+
     def _answers(self, effects: Effects, behind: set[str]) -> set[tuple[str, str]]:
         """A computed question is any that is named nearby, or else any at all."""
         named = effects.texts.union(*(self.texts[name] for name in behind)) & self.parts
@@ -178,20 +185,21 @@ class _Names:
             for part in ((named or self.parts) if asked == ANY_PART else [asked])
         }
 
-    def _learn(self, statement: Statement, effects: Effects) -> None:
-        for name in statement.replaces - effects.reads:
+    def _forget(self, names: set[str]) -> None:
+        for name in names:
             for known in (self.bodies, self.sources, self.aliases, self.texts):
                 known.pop(name, None)
             self.objects.discard(name)
             self.modules.discard(name)
+
+    def _learn(self, statement: Statement, effects: Effects) -> None:
         self.assigned |= effects.assigns
         self.modules |= statement.imports & statement.now.assigns
         for name, sources in statement.sources.items():
             self.sources[name] |= sources
-            self.aliases[name] |= statement.aliases[name]
             self.texts[name] |= effects.texts & self.parts
         if effects.makes_object:
-            self.objects |= effects.assigns - self.modules
+            self.objects |= (effects.assigns | statement.sources.keys()) - self.modules
         if statement.later != Effects():
             self.bodies |= dict.fromkeys(statement.now.assigns - self.modules, statement.later)
 

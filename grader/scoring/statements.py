@@ -36,6 +36,9 @@ _ONLY_LOOKS = re.compile(
     r"|score|get_\w+|save\w*|\w*plot\w*|scatter|hist|show|a[sn]*array|array|mean|exp|log|sqrt"
 )
 _SWITCHES_A_MODE = re.compile(r"\w*(?:enable|disable)_\w+|set_floatx|set_default_\w+")
+_TRAINS = re.compile(r"minimi[sz]e|optimi[sz]e|train\w*")
+_MAKES_PARAMETERS = re.compile(r"(?:zeros|ones|full|empty)(?:_like)?|\w*(?:variable|model)|requires_grad_|add_weight")
+_WRAPS_A_FUNCTION = ("partial", "function", "jit", "grad", "value_and_grad")
 _SAVES = re.compile(r"save(?!fig)\w*|to_(?:csv|pickle|json|excel)|dump|write\w*|chdir|mkdir|makedirs")
 _LOADS = re.compile(r"load\w*|read\w*|genfromtxt|open")
 _PLAIN_CLASSES = ("DataFrame", "Series", "Path", "NormalDist")
@@ -72,6 +75,7 @@ class Statement:
     sources: dict[str, set[str]] = field(default_factory=dict)  # by assigned name: those in its value
     aliases: dict[str, set[str]] = field(default_factory=dict)  # of these, the ones that it holds uncopied
     is_plain_call: bool = False
+    is_definition: bool = False  # an assignment, `def` or `class`, which does not yet call what it defines
     parsed: bool = True
 
 
@@ -107,10 +111,34 @@ def read_statements(source: str) -> list[Statement]:
 
 def _statement(node: ast.stmt) -> Statement:
     statement = Statement(is_plain_call=isinstance(node, ast.Expr))
+    statement.is_definition = isinstance(node, ast.Assign | ast.AnnAssign | ast.FunctionDef | ast.ClassDef)
     _visit(node, statement.now, statement)
-    if isinstance(node, ast.Assign | ast.AnnAssign | ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef):
-        statement.replaces = set(statement.now.assigns)
+    # A loop that sets `loss` before it reads it owes nothing to the `loss` of an earlier question.
+    statement.now.reads &= _read_before_set(node, statement.replaces)
+    if isinstance(node, ast.Expr) and _TRAINS.fullmatch(_callee(node.value)):
+        statement.now.changes |= _handed(*ast.iter_child_nodes(node.value))
     return statement
+
+
+def _read_before_set(node: ast.AST, known: set[str]) -> set[str]:
+    """The names whose earlier value a statement may read. Adds those it sets to `known`. A loop is taken to run."""
+    match node:
+        case ast.For(iter=first, target=target, body=body, orelse=[]):
+            steps: list[ast.AST] = [first, target, *body]
+        case ast.While(test=first, body=body, orelse=[]):
+            steps = [first, *body]
+        case ast.With(items=items, body=body):
+            steps = [*items, *body]
+        case ast.If() | ast.Try() | ast.ExceptHandler() | ast.For() | ast.While() | ast.Match():
+            # Any branch may be skipped, so what it sets is not known afterwards.
+            return {name for child in ast.iter_child_nodes(node) for name in _read_before_set(child, set(known))}
+        case _:
+            alone = Statement()
+            _visit(node, alone.now, alone)
+            read = (alone.now.reads | alone.later.reads) - known
+            known |= alone.now.assigns
+            return read
+    return {name for step in steps for name in _read_before_set(step, known)}
 
 
 def _visit(node: ast.AST, effects: Effects, statement: Statement) -> None:
@@ -179,9 +207,9 @@ def _visit_scope(node: ast.AST, effects: Effects, statement: Statement) -> None:
 
 def _note_call(call: ast.Call, effects: Effects) -> None:
     function, keywords = call.func, {keyword.arg or ANY_KEYWORD: keyword.value for keyword in call.keywords}
-    name = function.attr if isinstance(function, ast.Attribute) else getattr(function, "id", "")
+    name = _callee(call)
     receiver = _root(function) if isinstance(function, ast.Attribute) else set()
-    arguments = _names(*call.args, *keywords.values())
+    arguments = _handed(*call.args, *keywords.values())
     if name == "answer" and receiver:
         asked = call.args[0] if call.args else keywords.pop("question", None)
         part = str(asked.value) if isinstance(asked, ast.Constant) else ANY_PART
@@ -200,7 +228,7 @@ def _note_call(call: ast.Call, effects: Effects) -> None:
     if _LOADS.fullmatch(name) or _SAVES.fullmatch(name):
         effects.reads.add(FILES)
     is_class = name[:1].isupper() and name not in _PLAIN_CLASSES
-    effects.makes_object |= is_class or name in ("requires_grad_", "add_weight") or "requires_grad" in keywords
+    effects.makes_object |= is_class or bool(_MAKES_PARAMETERS.fullmatch(name)) or "requires_grad" in keywords
     effects.switches_mode |= bool(_SWITCHES_A_MODE.fullmatch(name))
     effects.assigns_unknown |= name in ("exec", "globals")
 
@@ -228,7 +256,24 @@ def _aliased(node: ast.AST) -> set[str]:
             return {name for item in items for name in _aliased(item)}
         case ast.Attribute(value=value) | ast.Subscript(value=value) | ast.Starred(value=value):
             return _aliased(value)
+        case ast.Call() if _callee(node) in _WRAPS_A_FUNCTION:
+            return _names(*node.args)
     return {node.id} if isinstance(node, ast.Name) else set()
+
+
+def _callee(node: ast.AST) -> str:
+    """The last word of what a call names: `fit` in `net.fit(x)`."""
+    function = node.func if isinstance(node, ast.Call) else None
+    return function.attr if isinstance(function, ast.Attribute) else getattr(function, "id", "")
+
+
+def _handed(*nodes: ast.AST) -> set[str]:
+    """The names in a call's arguments, less those that arrive only as a copy, as in `float(mu)`."""
+    names = {node.id for node in nodes if isinstance(node, ast.Name)}
+    for node in nodes:
+        if _callee(node) not in ("numpy", "item", "tolist", "float", "int", "len", "str"):
+            names |= _handed(*ast.iter_child_nodes(node))
+    return names
 
 
 def _root(node: ast.AST) -> set[str]:
