@@ -5,7 +5,9 @@ import sys
 import time
 from contextlib import ExitStack
 
+import distributed
 import psutil
+import pytest
 from support import GRADER, Q1, Q2, ROOT, Course, refusal, run
 
 
@@ -63,3 +65,48 @@ def test_a_bad_address_is_refused(course):
     course.submit("s001", Q1)
     assert "no Dask scheduler" in refusal("grade", course.path, "--cluster", "nonsense://127.0.0.1:1")
     run("grade", course.path)
+
+
+@pytest.mark.parametrize(
+    "address", ["tcp://192.0.2.1:8786", "192.0.2.1:8786", "ws://grid.invalid:1", "tcp://127.0.0.1.invalid:1", ":8786"]
+)
+def test_another_machine_without_tls_is_refused_before_connecting(course, monkeypatch, address):
+    monkeypatch.setattr(distributed, "Client", lambda *_: pytest.fail("it tried to connect"))
+    course.submit("s001", Q1)
+    assert "unencrypted" in refusal("grade", course.path, "--cluster", address)
+
+
+@pytest.fixture
+def loopback():
+    options = {
+        "host": "127.0.0.1",
+        "protocol": "tcp",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+    }
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
+        yield cluster.scheduler_address
+
+
+def test_a_loopback_cluster_needs_no_tls_and_its_workers_libraries_count(course, loopback, monkeypatch):
+    from grader.runner.trusted import installed
+
+    course.submit("s001", Q1, Q2)
+    with monkeypatch.context() as patch:
+        patch.setattr(distributed.Client, "nthreads", lambda _: {"tcp://192.0.2.1:4000": 1})
+        for sending in ("run", "submit"):
+            patch.setattr(distributed.Client, sending, lambda *_, **__: pytest.fail("it sent work"))
+        assert "a worker is not on loopback" in refusal("grade", course.path, "--cluster", loopback)
+
+    def runs(*options):
+        assert course.grade(*options)["s001"]["total"] == 20
+        return "Ran 1" in course.said
+
+    monkeypatch.setattr(installed, "_packages", lambda: ["the TA's own"])
+    assert [runs(), runs("--cluster", loopback), runs("--cluster", loopback)] == [True, True, False]
+    with distributed.Client(loopback) as client:
+        client.run(exec, "from grader.runner.trusted import installed; installed._packages = lambda: ['upgraded']", {})
+    course.submit("s001", Q2, Q1)
+    assert [runs("--cluster", loopback), runs()] == [True, False]
+    course.submit("s001", Q1, Q2)
+    assert runs("--cluster", loopback)

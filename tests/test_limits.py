@@ -30,6 +30,26 @@ BAD_CELLS = {
         "import mmap\nm = mmap.mmap(-1, 2**30)\nfor _ in range(1000): m.write(b'a' * 2**20)\n" + SPIN + "    pass",
         "memory limit",
     ),
+    "hides_maps": (
+        "import mmap\nm = mmap.mmap(-1, 600 * 2**20)\nfor n in range(600):\n    m.write(b'a' * 2**20)\n"
+        "    m.madvise(mmap.MADV_DONTNEED)\n" + SPIN + "    pass",
+        "memory limit",
+    ),
+    "maps_by_hand": (
+        "import ctypes, mmap\nflags = mmap.MAP_SHARED | mmap.MAP_ANONYMOUS\n"
+        "assert ctypes.CDLL(None).mmap(None, 4096, 3, flags, -1, 0) != -1, 'it was refused'",
+        "AssertionError: it was refused",
+    ),
+    "maps_a_deleted_file": (
+        "import ctypes, os\nwith open('f', 'w+b') as f:\n    f.truncate(4096)\n"
+        "    ctypes.CDLL(None).mmap(None, 4096, 3, 1, f.fileno(), 0)\nos.remove('f')\n" + SPIN + "    pass",
+        "too much to disk",
+    ),
+    "kills_itself": ("import os\nos.kill(os.getpid(), 9)", "crashed"),
+    "terminates_itself": ("import signal\nsignal.raise_signal(signal.SIGTERM)", "crashed"),
+    "blames_the_disk": ("open('f', 'w').close()\nraise OSError(28, 'No space left on device')", "No space"),
+    "blames_the_memory": ("raise MemoryError", "memory limit"),
+    "opens": ("held = [open('/dev/null') for _ in range(300)]", "Too many open files"),
     "prints": ("for _ in range(10**6): print('a' * 5000)", "printed too much"),
     "writes": ("for n in range(8): open(f'f{n}', 'wb').write(bytes(2**26))\n" + SPIN + "    pass", "disk"),
     "hides_files": (
@@ -142,25 +162,6 @@ def test_grading_resumes_after_a_kill_and_leaves_no_worker(course, tmp_path, end
     assert not leftovers()
     assert {student["total"] for student in course.grade().values()} == {20}
     assert not delay or "Ran 6" not in course.said
-
-
-def test_our_own_failure_is_an_error_and_is_not_remembered(course):
-    for student in course.ids:
-        course.submit(student, "import time\ntime.sleep(0.5)", Q1, Q2)
-    with subprocess.Popen([*GRADER, "grade", course.path, "--jobs", "1"], stdout=subprocess.PIPE) as grading:
-        while len(psutil.Process(grading.pid).children(recursive=True)) < 2 or not (warm := warm_process(grading)):
-            time.sleep(0.01)
-        warm.kill()
-        assert grading.wait(60) == 1
-    assert {(student["status"], student["total"]) for student in course.grades().values()} == {("error", None)}
-    assert {student["total"] for student in course.grade().values()} == {20}
-
-
-def warm_process(grading):
-    return next(
-        (child for child in psutil.Process(grading.pid).children() if "grader.runner.child.warm" in child.cmdline()),
-        None,
-    )
 
 
 def test_only_new_or_changed_notebooks_run(course):

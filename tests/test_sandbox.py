@@ -11,7 +11,9 @@ import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 
+import psutil
 import pytest
 from support import GRADER, Q1, Q2, ROOT, Course, refusal
 
@@ -146,8 +148,36 @@ def test_nor_as_an_ordinary_user(tmp_path):
 
 
 def test_an_exam_where_student_code_may_read_is_refused():
-    with tempfile.TemporaryDirectory(dir=site.getsitepackages()[0]) as inside:
+    with tempfile.TemporaryDirectory(dir=site.getsitepackages()[0], prefix=".test-") as inside:
         assert "may read" in refusal("grade", Course(Path(inside, "exam"), TOML).path)
+
+
+def test_a_kernel_that_claims_landlock_and_does_not_enforce_it_is_found_out(course):
+    course.submit("s001", Q1)
+    pretending = (
+        "import sys, pyseccomp as s\nfrom grader.cli import main\nf = s.SyscallFilter(s.ALLOW)\n"
+        "f.add_rule(s.ERRNO(0), 'landlock_restrict_self')\nf.load()\nsys.exit(main())"
+    )
+    done = subprocess.run([sys.executable, "-c", pretending, "grade", course.path], capture_output=True, text=True)
+    assert (done.returncode, "confined code could open" in done.stderr) == (2, True)
+
+
+def test_an_exam_on_a_windows_drive_is_refused(course, monkeypatch):
+    course.submit("s001", Q1)
+    mounts = [SimpleNamespace(mountpoint=str(course.path), fstype="9p"), SimpleNamespace(mountpoint="/", fstype="ext4")]
+    monkeypatch.setattr(psutil, "disk_partitions", lambda all: mounts)
+    assert "Windows drive" in refusal("grade", course.path)
+
+
+def test_honest_memory_maps_work(course):
+    maps = (
+        "import mmap, tempfile, time, numpy as np\nm = mmap.mmap(-1, 4096)\nm.write(b'a')\n"
+        "m.madvise(mmap.MADV_DONTNEED)\nassert m[:1] == b'a'\nmmap.mmap(-1, 10, access=mmap.ACCESS_WRITE).write(b'a')\n"
+        "np.save('a.npy', [1.0])\nassert np.load('a.npy', mmap_mode='r+')[0] == 1\n"
+        "with tempfile.TemporaryFile() as f: kept = np.memmap(f, mode='w+', shape=9)\ntime.sleep(1.3)\n"
+    )
+    course.submit("s001", maps + Q1, Q2)
+    assert course.grade()["s001"]["total"] == 20
 
 
 def test_a_child_inherits_nothing_of_other_notebooks(course):

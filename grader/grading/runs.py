@@ -1,21 +1,25 @@
-"""Finds each notebook's run in the gradebook, and makes those that are not there."""
+"""Finds each notebook's run in the gradebook, and makes those that are not there.
+
+A run's id is a digest of all that can change it: the code, the sheet, the limits, the sandbox, and the fingerprint of
+what is installed where it ran.
+"""
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from importlib.util import find_spec
+from functools import cached_property
+from typing import Any
 
 from grader.folder import ExamFolder
 from grader.keys.sheet_data import describe, paper
 from grader.records.issue import Revision
-from grader.records.run import Job, Run
+from grader.records.run import Job, Outputs, Run
 from grader.records.submission import Attempt
 from grader.runner import sandbox
 from grader.runner.libraries import needed_by
-
-RUN_FORMAT = 1  # raising it runs every notebook again
+from grader.runner.trusted import installed
 
 
 @dataclass(frozen=True)
@@ -40,33 +44,79 @@ class Runs:
     def __init__(self, folder: ExamFolder, options: RunOptions) -> None:
         self.folder, self.options, self.returned = folder, options, folder.book.returned
         self.made: dict[str, Run] = {}  # by this command; a failure of ours is only ever here
+        self._sheet_digests: dict[tuple[tuple[str, int], ...], str] = {}
 
     def obtain(self, works: dict[str, Work], as_written: bool = False) -> dict[str, tuple[str, Run]]:
         """The id and the run of each student's work."""
         compile_loops = self.options.compile and not as_written
-        found = {student: self._stored(work, compile_loops) for student, work in works.items()}
-        ids = {student: self._id(work, compile_loops) for student, work in works.items() if not found[student]}
-        if ids:
-            self._make({id_: works[student] for student, id_ in ids.items()}, compile_loops)
-        return {student: found[student] or (ids[student], self.made[ids[student]]) for student in works}
+        keys = {student: self._key(work) for student, work in works.items()}
+        stored = {key: self._stored(key, compile_loops) for key in keys.values()}
+        wanted = {key: works[student] for student, key in keys.items() if not stored[key]}
+        made = self._make(wanted, compile_loops) if wanted else {}
+        return {student: stored[key] or made[key] for student, key in keys.items()}
 
-    def _id(self, work: Work, compile_loops: bool) -> str:
-        settings = self.folder.exam.settings
-        numbers = sorted((id_, revision.number) for id_, revision in work.revisions.items())
-        limits = float(settings.limits.cell_seconds), settings.limits.memory_mb
-        parts = RUN_FORMAT, work.attempt.summary.code_digest, work.data_of, numbers, limits, compile_loops
-        return hashlib.sha256(repr(parts).encode()).hexdigest()
+    def _sheet(self, work: Work, with_data: bool = True) -> dict[str, Any]:
+        folder, asked = self.folder, work.revisions
+        questions = {question: describe(revision.task) for question, revision in asked.items()}
+        data = {id_: folder.book.issued.sample(r, work.data_of).data for id_, r in asked.items()} if with_data else {}
+        return paper(questions, data, folder.wording.messages["notebook"])
 
-    def _stored(self, work: Work, compile_loops: bool) -> tuple[str, Run] | None:
-        for id_ in (self._id(work, False), self._id(work, True)):
-            run = self.returned.run(id_)
-            if run and (compile_loops or not run.compiled) and not any(map(_is_installed, run.missing_packages)):
-                return id_, run
+    def _key(self, work: Work) -> str:
+        """Names what is to be run, wherever it runs. A student and a revision fix the data, so none is loaded."""
+        numbers = tuple(sorted((id_, revision.number) for id_, revision in work.revisions.items()))
+        if numbers not in self._sheet_digests:
+            self._sheet_digests[numbers] = _digest(numbers, self._sheet(work, with_data=False))
+        limits = self.folder.exam.settings.limits
+        settings = float(limits.cell_seconds), limits.memory_mb, self.options.sandbox
+        return _digest(work.attempt.summary.code_digest, work.data_of, self._sheet_digests[numbers], settings)
+
+    @cached_property
+    def _local_fingerprint(self) -> str:
+        return installed.fingerprint()
+
+    @cached_property
+    def _fingerprints(self) -> list[str]:
+        """Of the machines whose runs count.
+
+        A cluster's are remembered, so that `review` and `export` show what `grade --cluster` found. They are forgotten
+        when anything installed here changes.
+        """
+        facts, name = self.folder.book.facts, f"workers of {self._local_fingerprint}"
+        if self.options.cluster:
+            from grader.runner.trusted.cluster import fingerprints
+
+            workers = fingerprints(self.options.cluster)
+            facts.put(name, " ".join(workers))
+            return workers
+        return list(dict.fromkeys([*(facts.get(name) or "").split(), self._local_fingerprint]))
+
+    def _stored(self, key: str, compile_loops: bool) -> tuple[str, Run] | None:
+        for fingerprint in self._fingerprints:
+            for compiling in (False, True):
+                run = self.returned.run(id_ := _digest(key, compiling, fingerprint))
+                if run and (compile_loops or not run.compiled):
+                    return id_, run
         return None
 
-    def _make(self, wanted: dict[str, Work], compile_loops: bool) -> None:
+    def _make(self, wanted: dict[str, Work], compile_loops: bool) -> dict[str, tuple[str, Run]]:
         from tqdm import tqdm
 
+        hide_bar, made = None if self.options.progress else True, {}
+        bar = tqdm(desc="Running", total=len(wanted), unit="notebook", leave=False, disable=hide_bar)
+        with closing(self._results(wanted, compile_loops)) as results, bar:
+            for key, (run, outputs), fingerprint in results:
+                id_ = _digest(key, compile_loops, fingerprint)
+                self.made[id_], made[key] = run, (id_, run)
+                if not run.error:
+                    self.returned.save_run(id_, run, outputs)
+                    self.folder.book.commit()
+                bar.update()
+        return made
+
+    def _results(
+        self, wanted: dict[str, Work], compile_loops: bool
+    ) -> Generator[tuple[str, tuple[Run, Outputs], str], None, None]:
+        """Each key with its result, and the fingerprint of the machine that ran it."""
         options, modules = self.options, set[str]()
         for work in wanted.values():
             modules |= needed_by(cell.source for cell in self.returned.cells(work.attempt.digest) if cell.is_code)
@@ -74,41 +124,27 @@ class Runs:
         if options.cluster:
             from grader.runner.trusted.cluster import run_on_cluster
 
-            results = run_on_cluster(jobs, modules, options.sandbox, options.cluster)
-        else:
-            sandbox.require_support(options.sandbox)
-            from grader.runner.trusted.pool import run_locally
+            yield from run_on_cluster(jobs, modules, options.sandbox, options.cluster)
+            return
+        sandbox.require_support(options.sandbox)
+        from grader.runner.trusted.pool import run_locally
 
-            results = run_locally(jobs, modules, options.sandbox, options.jobs or _cores())
-        bar = tqdm(
-            desc="Running", total=len(wanted), unit="notebook", leave=False, disable=None if options.progress else True
-        )
-        with closing(results), bar:
-            for id_, (run, outputs) in results:
-                self.made[id_] = run
-                if not run.error:
-                    self.returned.save_run(id_, run, outputs)
-                    self.folder.book.commit()
-                bar.update()
+        hidden = [self.folder.path, self.folder.path / "private"]
+        with closing(run_locally(jobs, modules, options.sandbox, options.jobs or _cores(), hidden)) as results:
+            for key, result in results:
+                yield key, result, self._local_fingerprint
 
     def _jobs(self, wanted: dict[str, Work], compile_loops: bool) -> Iterator[tuple[str, Job]]:
-        folder, limits = self.folder, self.folder.exam.settings.limits
-        for id_, work in wanted.items():
-            questions = {question: describe(revision.task) for question, revision in work.revisions.items()}
-            data = {question: folder.book.issued.sample(r, work.data_of).data for question, r in work.revisions.items()}
+        limits = self.folder.exam.settings.limits
+        for key, work in wanted.items():
             cells = [cell for cell in self.returned.cells(work.attempt.digest) if cell.is_code]
-            sheet = paper(questions, data, folder.wording.messages["notebook"])
-            yield id_, Job(cells, sheet, limits.cell_seconds, limits.memory_mb, compile_loops)
+            earlier = None if compile_loops else self._stored(key, compile_loops=True)
+            overran = earlier[1].overran if earlier else []
+            yield key, Job(cells, self._sheet(work), limits.cell_seconds, limits.memory_mb, compile_loops, overran)
 
 
-def _is_installed(package: str) -> bool:
-    try:
-        spec = find_spec(package)
-    except (ImportError, ValueError):
-        return False
-    # The working directory is on this process's path, but not on a child's.
-    places = [spec.origin, *(spec.submodule_search_locations or [])] if spec else []
-    return any(sandbox.readable_parent(place) for place in places if place)
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 def _cores() -> int:

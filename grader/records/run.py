@@ -8,17 +8,6 @@ from grader.records.submission import Cell
 
 
 @dataclass(frozen=True)
-class Job:
-    """All that a worker is given. It holds no key, name or secret."""
-
-    cells: list[Cell]
-    sheet: dict[str, Any]
-    cell_seconds: float
-    memory_mb: int
-    compile_loops: bool = True
-
-
-@dataclass(frozen=True)
 class Failure:
     cell: int
     cause: str  # exception, or one of the limits: time, sleep, memory, output, disk, threads, crash
@@ -32,6 +21,18 @@ class Failure:
     may_be_ours: Literal["package", "interface", "sandbox"] | None = None
 
 
+@dataclass(frozen=True)
+class Job:
+    """All that a worker is given. It holds no key, name or secret."""
+
+    cells: list[Cell]
+    sheet: dict[str, Any]
+    cell_seconds: float
+    memory_mb: int
+    compile_loops: bool = True
+    overran: list[Failure] = field(default_factory=list)  # from `Run.overran`: skipped, not waited for again
+
+
 @dataclass
 class Run:
     answers: dict[str, Answer] = field(default_factory=dict)
@@ -42,6 +43,9 @@ class Run:
     compiled: bool = False
     compiled_cells: list[int] = field(default_factory=list)  # those in which compiled code ran
     versions: dict[str, str] = field(default_factory=dict)  # of Python and the libraries where it ran, by import name
+    # Statements that ran out of time before any compiled code had run, and gave no answer. A run as written would only
+    # wait for them again.
+    overran: list[Failure] = field(default_factory=list)
     error: str | None = None  # our failure, never the student's
 
     @property

@@ -12,7 +12,8 @@ Three kinds of process take part:
 
 The trust boundary is the child's `ready`. From then on student code controls the child, all of `child/` included, and
 can forge any message. So `trusted/messages` bounds what is said, and whatever a student could gain by lying about,
-such as the time used or whose fault a failure was, is measured in `trusted/`.
+is measured from outside: what the child uses (`trusted/process`), and whether this machine was at fault
+(`trusted/machine`).
 
 Without a sandbox, `grader check` uses one ordinary subprocess in place of the last two (`trusted/plain`).
 """

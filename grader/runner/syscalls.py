@@ -6,19 +6,21 @@ running as root gives student code nothing more to call.
 
 import errno
 import fcntl
+import mmap
 import os
 import resource
 import socket
 import termios
+from collections.abc import Collection
 
 import pyseccomp as seccomp
-from pyseccomp import ALLOW, EQ, ERRNO, MASKED_EQ, Arg
+from pyseccomp import ALLOW, EQ, ERRNO, KILL_PROCESS, MASKED_EQ, Arg
 
 _ALLOWED = """
     read write readv writev pread64 pwrite64 lseek close close_range dup dup2 dup3 pipe pipe2 sendfile flock
     fsync fdatasync ftruncate fadvise64 stat fstat lstat newfstatat statx statfs fstatfs access faccessat faccessat2
     getdents getdents64 getcwd chdir fchdir readlink readlinkat rename renameat renameat2 rmdir unlink unlinkat
-    mmap munmap mremap mprotect msync brk mincore get_mempolicy membarrier
+    munmap mremap mprotect msync brk mincore get_mempolicy membarrier
     poll ppoll select pselect6 epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2
     recvfrom sendto getsockname getpeername shutdown
     futex set_robust_list set_tid_address rseq sched_yield sched_getaffinity sched_getparam sched_getscheduler getcpu
@@ -47,6 +49,9 @@ class SyscallFilter:
                 self._rule(action, name)
         self._rule(ALLOW, "clone", Arg(0, MASKED_EQ, _CLONE_THREAD, _CLONE_THREAD))
         self._rule(ALLOW, "madvise", Arg(2, seccomp.LT, _MADV_HWPOISON_AND_ABOVE))
+        # Memory that is both shared and anonymous can be held without showing in any measure of the process.
+        for flag in (mmap.MAP_SHARED, mmap.MAP_ANONYMOUS):
+            self._rule(ALLOW, "mmap", Arg(3, MASKED_EQ, flag, 0))
         # A connected stream pair, as asyncio makes, can reach nobody else. A datagram pair could.
         self._rule(ALLOW, "socketpair", Arg(0, EQ, socket.AF_UNIX), Arg(1, MASKED_EQ, 0xF, socket.SOCK_STREAM))
         self._rule(ALLOW, "prlimit64", Arg(0, EQ, 0), Arg(2, EQ, 0))
@@ -63,9 +68,12 @@ class SyscallFilter:
         for call, mode in (("mkdir", 1), ("mkdirat", 2)):
             self._rule(ALLOW, call, Arg(mode, MASKED_EQ, 0o700, 0o700))
 
-    def load(self) -> None:
-        for call in ("kill", "tgkill"):
-            self._rule(ALLOW, call, Arg(0, EQ, os.getpid()))
+    def load(self, outside_signals: Collection[int]) -> None:
+        """A child may signal itself. If it uses one of `outside_signals`, it dies of SIGSYS in that signal's place."""
+        for call, position in (("kill", 1), ("tgkill", 2)):
+            for number in range(32):
+                action = KILL_PROCESS if number in outside_signals else ALLOW
+                self._rule(action, call, Arg(0, EQ, os.getpid()), Arg(position, EQ, number))
         self._filter.load()
 
     def _rule(self, action: int, name: str, *conditions: Arg) -> None:

@@ -1,6 +1,6 @@
 """What a child reports, one JSON line at a time. Student code can forge any of it, so all of it is bounded."""
 
-import re
+import logging
 from collections.abc import Callable
 from typing import IO, Annotated, Literal
 
@@ -8,6 +8,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from grader.portable.capture import MAX_FAULTS, MAX_NAME, MAX_TEXT
 
+log = logging.getLogger(__name__)
+
+_MAX_LOGGED = 5  # bad lines, of one child
 MAX_LINE = 2 * 2**20
 MAX_TOTAL = 64 * 2**20
 MAX_OUTPUT = 10_000  # characters kept of one cell's output
@@ -53,17 +56,23 @@ class Message(BaseModel):
 
 def receive(stream: IO[bytes], handle: Callable[[Message], None]) -> bool:
     """Hand on every well-formed message until `done` or the stream's end. Returns false if there was too much."""
-    total = 0
+    total = dropped = 0
     while line := stream.readline(MAX_LINE):
-        total += max(len(line), 50)
+        total += max(len(line), 50)  # even an empty line takes time to read
         if total > MAX_TOTAL:
+            log.info("A notebook sent more than %d bytes of messages", MAX_TOTAL)
             return False
-        if re.match(rb"\s*\{", line):
-            try:
-                message = Message.model_validate_json(line)
-            except ValidationError:
-                continue
-            handle(message)
-            if message.says == "done":
-                break
+        if line.isspace():
+            continue
+        try:
+            message = Message.model_validate_json(line)
+        except ValidationError as error:
+            dropped += 1
+            if dropped <= _MAX_LOGGED:
+                why = "too long" if len(line) == MAX_LINE else error.errors()[0]["msg"]
+                log.info("Dropped a message of %d bytes (%s): %r", len(line), why, line[:80])
+            continue
+        handle(message)
+        if message.says == "done":
+            break
     return True
