@@ -52,6 +52,15 @@ def test_both_checks_notice_cells_that_ran_out_of_order(course):
     assert "Saved: p = 0.4. From top to bottom: p = 0.2" in said
 
 
+def test_check_confines_where_it_can_and_says_when_it_cannot(course, monkeypatch):
+    notebook = course.notebook("s001", Q1, Q2, f"open({str(course / 'written')!r}, 'w').close()")
+    assert "PermissionError" in check(course, notebook, 1)
+    assert not (course / "written").exists()
+    monkeypatch.setitem(sys.modules, "nono_py", None)
+    assert "no sandbox" in check(course, notebook, 0)
+    assert (course / "written").exists()
+
+
 def test_a_file_that_cannot_be_checked(course):
     assert "setup cell" in refusal("check", course.write("a.ipynb", json.dumps({"cells": [code(Q1)]})))
     assert "PDF" in refusal("check", course.write("a.ipynb", "%PDF"))

@@ -1,6 +1,9 @@
 """`grader check`: run a saved notebook as the grader would, and say what the grader will see."""
 
+import logging
 import math
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,11 +15,15 @@ from grader.files import AnyPath
 from grader.intake.notebook import read_notebook, read_paper
 from grader.intake.walk import Refused
 from grader.portable.table import self_check, show
-from grader.records.run import Job, Run
+from grader.records.run import Job, Outputs, Run
 from grader.records.submission import Cell, Summary
+from grader.runner import sandbox
 from grader.runner.libraries import needed_by
 from grader.runner.trusted import plain
 from grader.runner.trusted.supervisor import run_notebook
+from grader.wording import Wording
+
+log = logging.getLogger(__name__)
 
 _SLOW = 0.25  # of the time limit
 _SAME = 1e-4  # relative; machines differ by less
@@ -30,7 +37,7 @@ class Checked:
 
 
 def check(notebook: AnyPath) -> Checked:
-    """Not confined: use it on your own notebook only."""
+    """Confines the notebook wherever the machine can. Where it cannot, the report says so."""
     path = Path(notebook)
     content = read_bytes(path)
     try:
@@ -41,17 +48,38 @@ def check(notebook: AnyPath) -> Checked:
     if not sheet:
         raise GraderError(f"{path}: the setup cell is missing or damaged. Copy it back from your original sheet.")
     code, limits, say = [cell for cell in cells if cell.is_code], sheet["limits"], sheet["messages"]["check"]
-    launch = partial(plain.launch, needed_by(cell.source for cell in code))
-    job = Job(code, sheet, limits["cell_seconds"], limits["memory_mb"])
-    run, _ = run_notebook(launch, job)
-    if run.compiled and _disagreements(summary, run):
-        run, _ = run_notebook(launch, replace(job, compile_loops=False))
+    job, modules = Job(code, sheet, limits["cell_seconds"], limits["memory_mb"]), needed_by(c.source for c in code)
+    with _runner(modules) as (run_job, confined):
+        run, _ = run_job(job)
+        if run.compiled and _disagreements(summary, run):
+            run, _ = run_job(replace(job, compile_loops=False))
     if run.error:
         return Checked(False, {}, say["broken"].format(error=run.error))
     states, table = self_check(sheet, run.answers)
     passed = not run.failures and all(state in ("answered", "correct", "manual") for state in states.values())
     notes = _notes(sheet, summary, code, run)
+    if not confined:
+        # Older sheets do not carry this message.
+        notes.append(say.get("unconfined") or Wording("en").messages["notebook"]["check"]["unconfined"])
     return Checked(passed, states, "\n\n".join([table, *notes, say["ready" if passed else "not_ready"]]))
+
+
+@contextmanager
+def _runner(modules: set[str]) -> Iterator[tuple[Callable[[Job], tuple[Run, Outputs]], bool]]:
+    """A function that runs a job, and whether it confines it."""
+    try:
+        sandbox.require_support(confined=True)
+        from grader.runner.trusted.pool import Pool
+
+        pool = Pool(modules, confined=True)
+    except GraderError as refusal:
+        log.info("Checking without a sandbox: %s", refusal)
+        pool = None
+    if pool:
+        with closing(pool):
+            yield pool.run, True
+    else:
+        yield partial(run_notebook, partial(plain.launch, modules)), False
 
 
 def _notes(sheet: dict[str, Any], summary: Summary, cells: list[Cell], run: Run) -> list[str]:

@@ -1,4 +1,4 @@
-"""A child as an ordinary subprocess, for a student's own notebook on any operating system."""
+"""A child as an ordinary subprocess, for `grader check` on a machine that has no sandbox."""
 
 import os
 import subprocess
