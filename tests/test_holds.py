@@ -5,7 +5,7 @@ import random
 import warnings
 
 import pytest
-from support import Q1, Q2, ROOT, SMALL, TF, Course, code, flags, markdown, question, run
+from support import Q1, Q2, ROOT, SMALL, TF, Course, code, execute, flags, markdown, question, run
 from test_review import post
 
 import grader
@@ -168,6 +168,15 @@ def test_what_holds_a_total(held, id_):
     if graded["total"] is None:
         assert (graded["flags"][0]["question"], graded["flags"][0]["seen"]) == ("q1", False)
         assert "A TA will look at it" in held.feedback(id_)
+
+
+def test_failures_saved_by_a_real_kernel_are_known_as_the_same(course):
+    slips = ["import grader_test_missing", "import numpy as np\nnp.float_", "from scipy.stats import nrom"]
+    saved = execute(course.notebook("s001", *(f"{slip}\n{Q1}" for slip in slips), Q2))
+    course.hand_in("s001.ipynb", saved)
+    course.submit("s002", *(f"{slip}\n{Q1}" for slip in slips), Q2)
+    grades = course.grade()
+    assert (grades["s001"]["total"], grades["s002"]["total"]) == (10, None)
 
 
 def test_keras_2_code_gets_a_word_about_versions(held):

@@ -29,6 +29,8 @@ _KERAS_2 = re.compile(
     r"Keras 3|keras\S*' has no attribute|No module named '(?:tensorflow\.)?keras\.|cannot import name .* from '\S*keras"
     r"|'(?:SGD|Adam\w*|Ada\w+|Nadam|RMSprop|Ftrl)' object has no attribute|not recognized: \{'(?:lr|decay)'"
 )
+# Colours, addresses, paths, and the suggestion that a traceback adds from Python 3.12.
+_INCIDENTAL = re.compile(r"\x1b\[[\d;]*m|0x[0-9a-fA-F]+|\([^()]*\.py(?:, line \d+)?\)|\. Did you (?:mean|forget).*")
 _COMPARED = 200  # characters of an error's message
 
 
@@ -124,6 +126,6 @@ def is_keras_2(failure: Failure) -> bool:
 
 
 def _gist(message: str) -> str:
-    """An error's message, less what differs between two machines that fail alike: colours, addresses and paths."""
-    message = re.sub(r"\x1b\[[\d;]*m|0x[0-9a-fA-F]+|\([^()]*\.py\)", "", message[:2000])
+    """An error's message, less what differs between two machines that fail alike."""
+    message = _INCIDENTAL.sub("", message[:2000])
     return " ".join(message.split())[:_COMPARED]
