@@ -79,10 +79,9 @@ def score_question(
     # One flag for each reason is enough: later failures often follow from the first.
     for reason in dict.fromkeys(doubt.reason for doubt in doubts):
         detail = next(doubt.detail for doubt in doubts if doubt.reason == reason)
-        flag = Flag(reason, f"{id_}: {detail} {evidence.versions()}", id_)
-        if reason in SETTLED_BY_SEEN:
-            # Naming the attempt keeps a Seen on this one from releasing the student's next.
-            flag = replace(flag, detail=f"{flag.detail} (Attempt {summary.work_digest[:8]}.)")
+        # Naming the attempt keeps a Seen on this one from releasing the student's next.
+        note = f"(Attempt {summary.work_digest[:8]}.)" if reason in SETTLED_BY_SEEN else evidence.versions()
+        flag = Flag(reason, f"{id_}: {detail} {note}", id_)
         flags.append(flag)
         if not grade.waits and not (reason in SETTLED_BY_SEEN and has_seen(flag)):
             grade = _held(grade, reason)
