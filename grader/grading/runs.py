@@ -94,9 +94,12 @@ class Runs:
         for fingerprint in self._fingerprints:
             for compiling in (False, True):
                 run = self.returned.run(id_ := _digest(key, compiling, fingerprint))
-                if run and (compile_loops or not run.compiled):
+                if run and (compile_loops or not run.compiled) and not self._package_has_come(run, fingerprint):
                     return id_, run
         return None
+
+    def _package_has_come(self, run: Run, fingerprint: str) -> bool:
+        return fingerprint == self._local_fingerprint and any(map(installed.has_module, run.missing_packages))
 
     def _make(self, wanted: dict[str, Work], compile_loops: bool) -> dict[str, tuple[str, Run]]:
         from tqdm import tqdm

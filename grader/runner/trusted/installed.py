@@ -6,6 +6,7 @@ import platform
 import site
 from contextlib import suppress
 from importlib import metadata
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 from grader.portable.receipts import LIBRARIES
@@ -41,8 +42,17 @@ def fingerprint() -> str:
     return digest.hexdigest()
 
 
+def has_module(name: str) -> bool:
+    """Whether a child could import it. This also finds a file copied in by hand, which `fingerprint` does not see."""
+    return PathFinder.find_spec(name, _site_folders()) is not None
+
+
 def _packages() -> list[str]:
-    """The names in site-packages. A package's metadata folder has its version in its name."""
+    """Each installed package has a folder of metadata, with the version in its name."""
+    names = [name for folder in _site_folders() for name in os.listdir(folder)]
+    return sorted(name for name in names if name.endswith((".dist-info", ".egg-info", ".pth")))
+
+
+def _site_folders() -> list[str]:
     folders = [*site.getsitepackages(), *([site.getusersitepackages()] if site.ENABLE_USER_SITE else [])]
-    names = [name for folder in folders if os.path.isdir(folder) for name in os.listdir(folder)]
-    return sorted(name for name in names if name != "__pycache__" and not name.startswith("."))
+    return [folder for folder in folders if os.path.isdir(folder)]
