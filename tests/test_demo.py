@@ -4,8 +4,10 @@ import shutil
 import site
 import subprocess
 import sys
+import tomllib
 
 import pytest
+from packaging.specifiers import SpecifierSet
 from sample_class import CLASS
 from support import ROOT, refusal, run
 
@@ -26,6 +28,29 @@ def test_each_sample_student_gets_the_expected_score(tmp_path):
     assert all(map(os.path.isfile, suggested))
     assert "Ran 0" in run("demo", tmp_path / "demo").out
     assert "not empty" in refusal("demo", tmp_path)
+
+
+@pytest.mark.parametrize("minor", range(9, 17))
+def test_make_takes_the_pythons_that_the_package_does(tmp_path, minor):
+    python = tmp_path / "python"  # this one, claiming to be another
+    python.write_text(
+        f"""#!/bin/sh
+case $1 in
+  --version) echo Python 3.{minor}.0 ;;
+  -c) exec "{sys.executable}" -c "import sys; sys.version_info = (3, {minor}, 0); $2" ;;
+  *) echo "$@" > asked ;;
+esac
+"""
+    )
+    python.chmod(0o755)
+    command = ["make", "-f", ROOT / "Makefile", ".venv/bin/pip", f"PYTHON={python}"]
+    made = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    if f"3.{minor}" in SpecifierSet(project["requires-python"]):
+        assert (tmp_path / "asked").read_text() == "-m venv .venv\n"
+    else:
+        assert made.returncode and not (tmp_path / "asked").exists()
+        assert "needs Python 3.11 to 3.14" in made.stderr and f"is Python 3.{minor}.0" in made.stderr
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

@@ -251,3 +251,11 @@ def test_unseeded_pytorch_draws_the_same_on_every_run(generated):
     cells = ["import torch\nexam.answer('q1', mu=torch.rand(1).item(), sigma=1)"]
     first, second = (run for run, _ in run_class(generated, {"a": cells, "b": cells}).values())
     assert first.answers["q1"].values["mu"] == second.answers["q1"].values["mu"]
+
+
+@pytest.mark.skipif(not find_spec("tensorboard"), reason="needs TensorBoard")
+def test_tensorboard_logs_can_be_written(generated):
+    fit = "model.compile('sgd', 'mse')\nmodel.fit(x[:, None], x, callbacks=[tf.keras.callbacks.TensorBoard('logs')])"
+    by_hand = "with tf.summary.create_file_writer('/content/logs').as_default():\n    assert tf.summary.scalar('loss', 1, step=0)"
+    run, _ = run_class(generated, {"logs": [START, fit, by_hand, "%tensorboard --logdir logs", Q1]})["logs"]
+    assert (run.failures, list(run.answers)) == ([], ["q1"])
