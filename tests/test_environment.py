@@ -30,6 +30,7 @@ FAILING = {
         "import autograd.numpy as anp",
         "import google.generativeai as genai",
         "import winsound",
+        "try:\n    import arviz as az\nexcept ImportError:\n    pass\naz.summary(x)",
         "pd.DataFrame({'a': [1]}).to_markdown()",
         "try:\n    import emcee\nexcept ImportError:\n    raise RuntimeError('install emcee first')",
     ],
@@ -46,6 +47,8 @@ FAILING = {
         "from keras.utils import np_utils",
         "tf.Session()",
         "tf.log(v)",
+        "@tf.function\ndef f(a): return tf.log(a)\nf(v)",
+        "@tf.function\ndef f(a): return a * tf.constant(1.0, tf.float64)\nf(v)",
         "v * tf.constant(1.0, tf.float64)",
         "np.NaN",
         "np.float(1)",
@@ -81,6 +84,9 @@ FAILING = {
         "np.sqtr(x)",
         "tf.reduce_maen(x)",
         "tf.variable(1.0)",
+        "@tf.function\ndef f(a): return tf.reduce_maen(a)\nf(v)",
+        "@tf.function\ndef f(a): return a + tf.ones(3)\nf(tf.ones(4))",
+        "f'{v:.2f}'",
         "v.asign(1.0)",
         "pd.Series(x).meen()",
         "[1].mean()",
@@ -131,7 +137,7 @@ def test_a_failure_that_may_be_ours_is_told_from_a_slip(failures, source, cause)
 
 def test_only_what_can_be_installed_is_named_as_missing(failures):
     named = {failure.missing_package for failure in failures.values()}
-    assert named == {None, "pymc", "numpyro", "autograd", "tabulate", "emcee"}
+    assert named == {None, "pymc", "numpyro", "autograd", "tabulate", "emcee", "arviz"}
 
 
 START = """import os, sys
@@ -157,6 +163,8 @@ ON_COLAB = {
     "saved_figure": "plt.plot(x)\nplt.savefig('/content/a.png')\nassert os.path.exists('a.png') and os.getcwd() == '/content'",
     "read_back": "name = 'd'\ndf.to_csv(f'/content/{name}.csv')\nassert len(pd.read_csv(os.path.join('/content', 'd.csv'))) == 200",
     "saved_model": "model.save('/content/m.keras')\nmodel.save_weights('/content/m.weights.h5')\ntf.keras.models.load_model('m.keras').load_weights('m.weights.h5')",
+    "spreadsheet": "df.to_excel('/content/a.xlsx')\nassert len(pd.read_excel('a.xlsx')) == 200",
+    "about_me": "import getpass, platform\nprint(getpass.getuser(), platform.platform(), os.cpu_count())",
     "temporary": "np.save('/tmp/my_estimate.npy', x)\nassert len(np.load('/tmp/my_estimate.npy')) == 200",
     "shell_folder": "!mkdir -p /content/out/plots results\nnp.savetxt('out/plots/x.txt', x)\nnp.savetxt('results/x.txt', x)",
     "drive": "from google.colab import drive\ndrive.mount('/content/drive', force_remount=True)\nBASE = '/content/drive/My Drive/Colab Notebooks/통계/'\n"

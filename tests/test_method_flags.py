@@ -39,6 +39,9 @@ DESCENTS = {
     "tf_keras": {
         "minimize": "import tensorflow as tf, tf_keras\nv = tf.Variable(0.0, dtype='float64')\nopt = tf_keras.optimizers.SGD(0.4)\n"
         "for _ in range(20): opt.minimize(lambda: tf.reduce_mean((x - v)**2), [v])\nfound = v.numpy()",
+        "session": "with tf.Graph().as_default():\n    u = tf.Variable(0.0, dtype='float64')\n"
+        "    train = tf.compat.v1.train.GradientDescentOptimizer(0.4).minimize(tf.reduce_mean((x - u)**2))\n"
+        "    session = tf.compat.v1.Session()\n    session.run(u.initializer)\nfor _ in range(20): session.run(train)\nfound = session.run(u)",
     },
 }
 CLOSED_FORMS = {

@@ -41,7 +41,10 @@ FRAMEWORKS = (
         "tensorflow",
         TENSORFLOW_ENVIRONMENT | {"TF_NUM_INTRAOP_THREADS": "1", "TF_NUM_INTEROP_THREADS": "1"},
         # tf_keras and TensorFlow Probability take their gradients through these too.
-        ("GradientTape.gradient", "GradientTape.jacobian", "autodiff.ForwardAccumulator.jvp", "gradients"),
+        (
+            *("GradientTape.gradient", "GradientTape.jacobian", "autodiff.ForwardAccumulator.jvp", "gradients"),
+            *("compat.v1.gradients", "compat.v1.train.Optimizer.compute_gradients"),
+        ),
         seed=_seed_tensorflow,
         is_constant=lambda tf, value: isinstance(value, tf.Tensor),
         setting="TF_USE_LEGACY_KERAS",

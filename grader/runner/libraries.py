@@ -40,5 +40,6 @@ def environment(home: Path) -> dict[str, str]:
         "MPLBACKEND": "agg",
         "PYTHONHASHSEED": "0",
         "PYTHONUTF8": "1",
+        "USER": "student",  # or `getpass.getuser` asks a file that the sandbox hides
         **dict.fromkeys(["MPLCONFIGDIR", "KERAS_HOME", "IPYTHONDIR"], str(home)),
     }

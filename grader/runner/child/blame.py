@@ -9,6 +9,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal
@@ -22,6 +23,7 @@ Cause = Literal["package", "interface", "sandbox"]
 
 _GRADER_FOLDER = str(Path(__file__).parents[2])
 _WRITTEN_MODULE = re.compile(r"^[ \t]*%%(?:writefile|file)\b.*?(\w+)\.py\b", re.MULTILINE)
+_GUARDED_IMPORT = re.compile(r"^(?:[ \t]+|try: *)(?:import|from) (\w+)(.*)", re.MULTILINE)
 
 _NO_SUCH_THING_HERE = re.compile(
     r"Operation not permitted|Permission denied|No such file|File not found|URL fetch|no display|\bcuda\b|\b[GT]PU",
@@ -29,11 +31,12 @@ _NO_SUCH_THING_HERE = re.compile(
 )
 _ASKS_FOR_HARDWARE = re.compile(r"\b(?:cuda|gpus?|physical_devices)\b", re.IGNORECASE)
 _FROM_AN_EMPTY_REPLY = (LookupError, StopIteration, ValueError, ZeroDivisionError, SyntaxError, AssertionError)
+_NOT_IN_MODULE = re.compile(r"module '([\w.]+)' has no attribute '(\w+)'")
 _BAD_CALL = re.compile(r"([\w.<>]+)\(\) (?:got |takes |missing )")
 # These may differ between versions even where no line of the library's Python is in the traceback.
 _VERSION_RULE = re.compile(
     r"keyword argument|0-dimensional arrays|Cannot cast|out of bounds for u?int|inhomogeneous|avoid copy|data type"
-    r"|Variable|KerasTensor|deprecated|removed|no longer|empty array is ambiguous"
+    r"|\bVariable|KerasTensor|deprecated|removed|no longer|empty array is ambiguous"
 )
 # Keras 2 took these shapes, and Keras 3 does not.
 _KERAS_SHAPE_RULE = re.compile(r"same rank|Invalid input shape|min_ndim|to a shape|Unrecognized keyword")
@@ -42,7 +45,7 @@ _SLIP = re.compile(
     r"|same (?:first dimension|length|size|shape|number)|dimensions? must|mismatch in its|cannot be multiplied"
     r"|inconsistent numbers|Expected 2D array|is incompatible with the layer|out of (?:bounds|range)"
     r"|more than one element|truth value of a (?:Series|DataFrame)|Singular matrix|positive definite"
-    r"|No gradients provided|non-persistent|NoneType|\(None\)",
+    r"|No gradients provided|non-persistent|NoneType|\(None\)|does not require grad|must call `compile",
     re.IGNORECASE,
 )
 _ARRAY_MEMBERS_THAT_CAME_OR_WENT = {"ptp", "itemset", "newbyteorder", "tostring", "mT", "device", "to_device"}
@@ -51,7 +54,7 @@ _ARRAY_MEMBERS_THAT_CAME_OR_WENT = {"ptp", "itemset", "newbyteorder", "tostring"
 class Blame:
     def __init__(self, sources: list[str], namespace: dict[str, Any]) -> None:
         self._own_modules = {name for source in sources for name in _WRITTEN_MODULE.findall(source)}
-        self._namespace = namespace
+        self._sources, self._namespace = sources, namespace
         self.begin_cell()
 
     def begin_cell(self) -> None:
@@ -63,6 +66,8 @@ class Blame:
                 return "package"
             if _is_sandbox(link):
                 return "sandbox"
+        if self._lost_import(error):
+            return "package"
         if stand_ins.replies_made_up > self._replies_before and isinstance(error, _FROM_AN_EMPTY_REPLY):
             return "sandbox"
         return "interface" if self._is_interface(error) else None
@@ -70,9 +75,16 @@ class Blame:
     def package_to_install(self, error: BaseException) -> str | None:
         for link in _chain(error):
             if isinstance(link, ModuleNotFoundError) and self._is_missing_package(link):
-                name = link.name or ""
-                if re.fullmatch(r"[A-Za-z_]\w{0,59}", name, re.ASCII) and name not in sys.stdlib_module_names:
-                    return name
+                return link.name if _can_be_installed(link.name or "") else None
+        return self._lost_import(error)
+
+    def _lost_import(self, error: BaseException) -> str | None:
+        """The package behind an undefined name, where a `try` hid that its import failed."""
+        if isinstance(error, NameError):
+            for package, rest in _GUARDED_IMPORT.findall("\n".join(self._sources)):
+                gives_name = error.name in [package, *re.findall(r"\w+", rest.partition("#")[0])]
+                if gives_name and _can_be_installed(package) and not self._is_own_module(package):
+                    return None if package in sys.modules or find_spec(package) else package
         return None
 
     def _is_missing_package(self, error: ModuleNotFoundError) -> bool:
@@ -97,7 +109,10 @@ class Blame:
             return False
         if isinstance(error, AttributeError) and error.name and error.obj is not None:
             return self._may_have_attribute_elsewhere(error, error.obj, error.name)
-        if isinstance(error, TypeError) and (call := _BAD_CALL.match(message)):
+        # An error inside `tf.function` is made anew, with only its message.
+        if isinstance(error, AttributeError) and (lack := _NOT_IN_MODULE.search(message)) and lack[1] in sys.modules:
+            return self._may_have_attribute_elsewhere(error, sys.modules[lack[1]], lack[2])
+        if isinstance(error, TypeError) and (call := _BAD_CALL.search(message)):
             return not self._is_own_function(call[1])
         if _KERAS_SHAPE_RULE.search(message):
             return True
@@ -118,7 +133,7 @@ class Blame:
         if all(home == "builtins" or self._is_own_module(home) for home in homes):
             return _raised_in_library(error)
         # A library that has dropped a name often says more than Python does, as NumPy does for `np.NaN`.
-        says_no_more = str(error).rstrip(".").endswith(f"'{name}'")
+        says_no_more = str(error).rstrip(". \n").endswith(f"'{name}'")
         return not (says_no_more and any(_is_typo(name, known) for known in dir(owner)))
 
     def _is_own_function(self, qualified_name: str) -> bool:
@@ -126,6 +141,10 @@ class Blame:
         owners = [self._namespace, *(vars(sys.modules[name]) for name in self._own_modules & set(sys.modules))]
         homes = [getattr(owner.get(root), "__module__", None) for owner in owners]
         return root == "<lambda>" or any(self._is_own_module(home) for home in homes if home)
+
+
+def _can_be_installed(name: str) -> bool:
+    return bool(re.fullmatch(r"[A-Za-z_]\w{0,59}", name, re.ASCII)) and name not in sys.stdlib_module_names
 
 
 def _chain(error: BaseException) -> Iterator[BaseException]:
@@ -156,7 +175,7 @@ def _raised_in_library(error: BaseException) -> bool:
     file = _last_frame(error).filename
     if file.startswith(_GRADER_FOLDER):
         return not file.startswith(f"{_GRADER_FOLDER}/portable")  # `exam` refuses the same things everywhere
-    return file.startswith(LIBRARY_FOLDERS) or file.endswith((".pyx", ".pxi"))
+    return file.startswith(LIBRARY_FOLDERS) or file.endswith((".pyx", ".pxi")) or "__autograph_generated" in file
 
 
 def _raised_by_hand(error: BaseException) -> bool:

@@ -1,6 +1,5 @@
 """Makes a library the same to a notebook, whether the warm process imported it for the class or a cell does."""
 
-import os
 import re
 import site
 import sys
@@ -46,9 +45,9 @@ def allow_own_modules() -> None:
     sys.dont_write_bytecode = True  # a module rewritten within a second would be read from its stale bytecode
 
 
-def look_again() -> None:
+def look_again(scratch: str) -> None:
     """Cells follow each other too fast here for a folder's time stamp to show that a module is new."""
-    for folder in [folder for folder in sys.path_importer_cache if folder.startswith(os.environ["HOME"])]:
+    for folder in [folder for folder in sys.path_importer_cache if folder.startswith(scratch)]:
         del sys.path_importer_cache[folder]
 
 

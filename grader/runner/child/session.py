@@ -50,7 +50,8 @@ class Session:
         _limit_memory(job["memory_mb"])
         os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = os.getcwd()
         written = [cell["source"] for cell in job["cells"]]
-        self.folders = self.shell.folders = Folders(Path.cwd())
+        scratch = Path.cwd()
+        self.folders = self.shell.folders = Folders(scratch)
         imports.allow_own_modules()
         seeding.seed_everything()
         imports.forget_configured("\n".join(written))
@@ -71,7 +72,7 @@ class Session:
             if self.cut != 0 and cell["source"].strip():
                 self.output.begin()
                 self.blame.begin_cell()
-                imports.look_again()
+                imports.look_again(str(scratch))
                 self.shell.run_cell(cell["source"], store_history=True)
                 if shown := self.output.end():
                     channel.send("output", text=self._shown(shown["text"]), images=shown["images"])

@@ -2,6 +2,7 @@
 
 import builtins
 import getpass
+import mimetypes
 import os
 import subprocess
 import sys
@@ -53,6 +54,7 @@ def install() -> None:
     _colab()
     _pip()
     _ipython_7()
+    mimetypes.knownfiles.clear()  # openpyxl would read these, which the sandbox hides
     imports.after("matplotlib.pyplot", _plots)
     imports.after("tqdm.notebook", _plain_bars)
     # PyTorch's compiler for GPUs, of which there are none here, can crash a process that has loaded TensorFlow.
