@@ -94,6 +94,14 @@ STEPS = {
         "opt = keras.optimizers.RMSprop(lr / 20)",
         TAPE + "raw = grads\nraw[0] = raw[0] / 2\nopt.apply_gradients(zip(grads, [a, b]))",
     ),
+    "if_in_tape": (
+        "",
+        TAPE.replace(
+            "LOSS\n", "LOSS\n    if i % 25 == 0:\n        print(float(loss))\n    if i == 42:\n        loss *= 2\n"
+        )
+        + MANUAL,
+    ),
+    "if_on_loss": ("", TAPE.replace("LOSS\n", "LOSS\n    if loss < 0.7:\n        print(i)\n") + MANUAL),
     "own_graph": (
         "@tf.function\ndef step():\n" + textwrap.indent(TAPE + MANUAL + "\nreturn loss", "    "),
         "loss = step()",
@@ -104,7 +112,7 @@ STEPS = {
     ),
 }
 NOT_COMPILED = {"own_graph", "wrapped_later"}
-MAY_COMPILE = {"aliased_dict"}
+MAY_COMPILE = {"aliased_dict", "if_on_loss"}
 
 # name: (before the loop, a change to the loss, after the step, after the loop)
 HARMLESS = {
@@ -232,6 +240,36 @@ def loop(seed):
     else:
         compiles = None
     return [*cells, after_loop, REPORT], compiles, f"{seed}: {model} {style} {twist} {dtype} {cast} {bool(course)}"
+
+
+OPTIMISERS = [
+    "SGD(0.01, momentum=0.9, nesterov=True, global_clipnorm=0.5)",
+    "Adam(0.05, amsgrad=True, clipnorm=0.5)",
+    "AdamW(0.05, weight_decay=0.1)",
+    "Adamax(0.05, clipvalue=0.3)",
+    "Nadam(0.05)",
+    "RMSprop(0.01, momentum=0.5, centered=True)",
+    "Adagrad(0.1)",
+    "Adadelta(1.0)",
+]
+
+
+def optimised(optimiser):
+    """A loop in which only the optimiser knows what it updates, and its state is edited half-way."""
+    return f"""a, b, c = tf.Variable(0.3), tf.Variable([0.1, 2.0]), tf.Variable(1.0)
+opt = keras.optimizers.{optimiser}
+opt.build([a, b, c])
+for i in range(40):
+    with tf.GradientTape() as tape:
+        loss = tf.reduce_sum((b - a)**2) + a * c + c * c
+    grads = tape.gradient(loss, [a, b, c])
+    loss.numpy()
+    opt.apply(grads)
+    if i == 25:
+        opt.iterations.assign(3)
+        opt.learning_rate = 0.02
+    note()
+print(hashlib.sha1(str(steps_seen).encode()).hexdigest())"""
 
 
 def tangle(seed):

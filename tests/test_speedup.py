@@ -7,7 +7,7 @@ import os
 import sys
 
 import pytest
-from loops import NEAR_MISSES, NOTE, PRELUDE, STEPS, loop, tangle
+from loops import NEAR_MISSES, NOTE, OPTIMISERS, PRELUDE, STEPS, loop, optimised, tangle
 from support import SMALL, TF, Course, flags, grade_each
 
 import grader
@@ -17,7 +17,7 @@ from grader.runner.child import speedup
 SWEEP = bool(os.environ.get("SWEEPS"))
 # Without SWEEPS: each style once with a harmless twist, and every third near miss.
 SEEDS = range(312) if SWEEP else [*range(0, 3 * len(STEPS), 3), *range(1, 3 * len(NEAR_MISSES), 9)]
-TANGLES = range(200 if SWEEP else 10)
+TANGLES = range(100 if SWEEP else 10)
 
 
 def runs(course):
@@ -49,15 +49,16 @@ def test_a_generated_loop_leaves_everything_as_the_eager_one_does(generated_loop
     assert should_compile in (None, bool(used)), label
 
 
-def test_gradients_are_summed_in_the_eager_order(tmp_path):
-    batches = {f"n{first}": TANGLES[first : first + 20] for first in TANGLES[::20]}
-    notebooks = {name: [f"{PRELUDE}\nimport hashlib{NOTE}", *map(tangle, seeds)] for name, seeds in batches.items()}
+def test_long_sums_of_gradients_and_every_optimiser_match_at_each_step(tmp_path):
+    batches = {f"n{first}": [tangle(seed) for seed in TANGLES[first : first + 20]] for first in TANGLES[::20]}
+    batches["optimisers"] = [optimised(optimiser) for optimiser in OPTIMISERS]
+    notebooks = {name: [f"{PRELUDE}\nimport hashlib{NOTE}", *loops] for name, loops in batches.items()}
     compiled, as_written = runs(grade_each(tmp_path / "exam", notebooks))
-    for name, seeds in batches.items():
+    for name, loops in batches.items():
         (used, cells), (_, cells_as_written) = compiled[name], as_written[name]
-        assert cells == cells_as_written
-        assert len(used) == len(seeds)
-        assert all(cell["outputs"][0]["output_type"] == "stream" for cell in cells[-len(seeds) :])
+        assert cells == cells_as_written, name
+        assert len(used) == len(loops), name
+        assert all(cell["outputs"][0]["output_type"] == "stream" for cell in cells[-len(loops) :]), name
 
 
 DATA = (

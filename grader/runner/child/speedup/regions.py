@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from types import CodeType
 
 SITES = "__sites__"
 
@@ -22,11 +23,13 @@ _TRIGGERS = {"GradientTape", "apply_gradients", "apply", "assign", "assign_add",
 _SIDE_EFFECTS = {"print", "numpy", "append", "item", "float", "update", "update_state", "set_postfix", "write", "time"}
 _HOSTS = (ast.For, ast.While, ast.FunctionDef, ast.ClassDef, ast.If, ast.With)
 _STRAIGHT = (ast.Assign, ast.AugAssign, ast.Expr, ast.With, ast.For, ast.Delete)
+_ARITHMETIC = (ast.Name, ast.Constant, ast.BinOp, ast.BoolOp, ast.UnaryOp, ast.Compare)
 
 
 @dataclass(frozen=True)
 class Region:
-    statements: list[ast.stmt]
+    statements: list[ast.stmt]  # without the `if` statements of `conditions`
+    conditions: list[CodeType]  # the tests of `if` statements in a tape's block; when one holds, the step is eager
     reads: list[str]
     outputs: list[str]
     used_elsewhere: Callable[[str], bool]  # might other code use this name for the tape that is bound here?
@@ -59,7 +62,8 @@ class Rewriter:
 
     def _block(self, body: list[ast.stmt], repeats: bool, counters: set[str]) -> list[ast.stmt]:
         def is_steady(part: ast.stmt) -> bool:
-            return _is_straight(part) and not counters & _names([part], ast.Load)
+            usual = _without_ifs(part)
+            return _is_straight(usual) and not counters & _names([usual], ast.Load)
 
         rewritten = []
         for steady, group in itertools.groupby(body, is_steady):
@@ -73,10 +77,12 @@ class Rewriter:
         return rewritten
 
     def _branch(self, run: list[ast.stmt], rest: list[ast.stmt]) -> ast.stmt:
-        outputs, read_nearby = sorted(_names(run, ast.Store) - _names(run, ast.Del)), _names(rest, ast.Load)
-        reads = sorted(_names(run, ast.Load) | _names(run, ast.Store))
+        usual = [_without_ifs(part) for part in run]
+        conditions = [compile(ast.Expression(inner.test), "<if>", "eval") for part in run for inner in _ifs(part)]
+        outputs, read_nearby = sorted(_names(usual, ast.Store) - _names(usual, ast.Del)), _names(rest, ast.Load)
+        reads = sorted(_names(usual, ast.Load) | _names(usual, ast.Store))
         index = self._add_site(
-            Region(run, reads, outputs, lambda name: name in read_nearby or name in self._unbound_reads)
+            Region(usual, conditions, reads, outputs, lambda name: name in read_nearby or name in self._unbound_reads)
         )
         site = f"{SITES}[{index}]"
         (branch,) = ast.parse(f"if {site}.step(): [{', '.join(outputs)}] = {site}.results\nelse: {site}.stepped()").body
@@ -107,6 +113,25 @@ class Rewriter:
             except (SyntaxError, ValueError, RecursionError):
                 found.update(re.findall(r"\w+", source))
         return found
+
+
+def _ifs(statement: ast.stmt) -> list[ast.If]:
+    """The likes of `if i % 100 == 0: print(loss)` in a `with` block: no `else`, and only arithmetic in the test."""
+
+    def is_arithmetic(test: ast.expr) -> bool:
+        return all(isinstance(node, _ARITHMETIC) for node in ast.walk(test) if isinstance(node, ast.expr))
+
+    body = statement.body if isinstance(statement, ast.With) else []
+    return [inner for inner in body if isinstance(inner, ast.If) and not inner.orelse and is_arithmetic(inner.test)]
+
+
+def _without_ifs(statement: ast.stmt) -> ast.stmt:
+    ifs = _ifs(statement)
+    if not ifs or not isinstance(statement, ast.With):
+        return statement
+    shorter = copy.copy(statement)
+    shorter.body = [inner for inner in statement.body if inner not in ifs]
+    return shorter
 
 
 def _counters(loop: ast.stmt) -> set[str]:

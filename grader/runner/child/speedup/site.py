@@ -11,6 +11,7 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.python.eager.record import could_possibly_record
 
+from grader.runner.child.speedup.inputs import Unsupported
 from grader.runner.child.speedup.plan import Arguments, Names, Plan
 from grader.runner.child.speedup.regions import Region
 
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 
 _WARM_UP = 6  # eager steps before tracing
 _CHECKED_STEPS = 3
+_NUMBERS = (bool, int, float)
 _PAYS_OFF = 100  # a graph that ran this many steps was worth tracing
 
 
@@ -42,6 +44,8 @@ class Site:
             return False
         names = _names(sys._getframe(1))
         try:
+            if self._region.conditions and self._takes_a_branch(names):
+                return False
             if not self._plan:
                 self._plan, self._checks_left = Plan(self._region, names, self._tapes), _CHECKED_STEPS
             arguments = self._plan.arguments(names)
@@ -74,6 +78,16 @@ class Site:
 
     def check_again(self) -> None:
         self._checks_left = max(self._checks_left, 1)
+
+    def _takes_a_branch(self, names: Names) -> bool:
+        """Whether the step will enter an `if` that the graph leaves out."""
+        for condition in self._region.conditions:
+            values = {name: names[name] for name in condition.co_names}
+            if any(name in self._region.outputs or type(value) not in _NUMBERS for name, value in values.items()):
+                raise Unsupported("an `if` that cannot be decided before the step")
+            if eval(condition, values):
+                return True
+        return False
 
     def _give_up(self, reason: str) -> None:
         """Trace again soon if the last graph paid off, as when only the rate changed. Otherwise wait ever longer."""
