@@ -5,7 +5,6 @@ import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from importlib.metadata import distribution
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -20,8 +19,8 @@ def packaged(name: str) -> Path:
 
 
 def hangul_fonts() -> Path:
-    """Nanum Gothic. Its package is not imported, since that would change matplotlib's settings."""
-    return Path(str(distribution("koreanize-matplotlib").locate_file("koreanize_matplotlib/fonts")))
+    """Nanum Gothic. It is not among the templates, because the sandbox can read only this package's folder."""
+    return Path(__file__).parent / "fonts"
 
 
 @contextmanager
