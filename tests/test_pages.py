@@ -6,6 +6,8 @@ import pypdf
 import pytest
 from support import Q1, ROOT, Course, markdown, question, refusal
 
+from grader.wording import Wording
+
 NAME = '가상 <b>x</b> #panic("a") $1$ *y* \\ ]'
 TITLE = "<script>document.title='hacked'</script> = @x"
 HOSTILE = "<img src=x onerror=alert(1)> ![a](http://127.0.0.1:9/a.png) [b](javascript:alert(1)) $\\href{javascript:a}{b} \\text{<i>c</i>}$"
@@ -64,10 +66,13 @@ def test_mathematics_is_typeset(exam, page):
     numerator, denominator = (page.locator("mfrac").first.locator("> *").nth(part).bounding_box() for part in (0, 1))
     assert numerator["y"] + numerator["height"] <= denominator["y"]
     assert page.locator("svg").count() == 2
+    assert page.evaluate("document.fonts.ready.then(fonts => [...fonts].map(font => font.status))") == ["loaded"]
+    assert (exam / PAGES[0]).stat().st_size < 150_000
+    assert "@font-face" not in (exam / "results/report.html").read_text()
 
 
 def test_feedback_shows_the_mistake_and_the_failure(exam):
-    hints = tomllib.loads((ROOT / "templates" / exam.language / "messages.toml").read_text())["hints"]
+    hints = Wording(exam.language).messages["hints"]
     reference = exam.grades()["s001"]["questions"]["q1"]["reference"]
     for suffix in ("html", "ipynb"):
         text = exam.feedback("s001", suffix)

@@ -1,16 +1,20 @@
-"""Markdown with LaTeX, as HTML and as Typst. Raw HTML and pictures stay text in both."""
+"""Markdown with LaTeX, as HTML and as Typst. Raw HTML stays text in both."""
 
 import re
 from functools import cache, lru_cache
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 from markupsafe import Markup
-from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from grader.sheets.formulas import quoted, to_mathml, to_typst
+from grader.sheets.delimiters import formulas_plugin
+from grader.sheets.mathml import to_mathml
+from grader.sheets.pictures import picture_to_typst, pictures_plugin
+from grader.sheets.typst_math import quoted, to_typst
 
 _WRAPPERS = {"strong": "strong", "em": "emph", "blockquote": "quote(block: true)"}
+_FORMULAS = ("math_inline", "math_inline_double", "math_block")
 _LISTS = {"bullet_list": "list", "ordered_list": "enum"}
 
 
@@ -22,18 +26,28 @@ def as_text(text: str) -> str:
 
 @cache
 def _parser(links: bool) -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
-    parser.use(
-        dollarmath_plugin,
-        double_inline=True,
-        allow_labels=False,
-        renderer=lambda tex, how: to_mathml(tex, how["display_mode"]),
-    )
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
+    parser.use(formulas_plugin).use(pictures_plugin, svg=links)
+    for kind in _FORMULAS:
+        parser.add_render_rule(kind, _formula_html)
     return parser if links else parser.disable(["link", "autolink", "reference"])
+
+
+def _formula_html(_renderer: object, tokens: list[Token], index: int, *_: object) -> str:
+    display = tokens[index].type != "math_inline"
+    mathml = to_mathml(tokens[index].content.strip(), display)
+    if display:
+        return f'<span class="math block">{mathml}</span>'
+    # A browser would start a new line with the comma that follows a formula.
+    following, stop = tokens[index + 1 : index + 2], ""
+    if following and following[0].type == "text" and following[0].content.startswith(tuple(".,;:?)")):
+        stop, following[0].content = following[0].content[0], following[0].content[1:]
+    return f'<span class="unbroken"><span class="math inline">{mathml}</span>{stop}</span>'
 
 
 @lru_cache(maxsize=500)
 def to_html(markdown: str, links: bool = True) -> Markup:
+    """Students' text takes `links=False`, which also leaves SVG pictures as text."""
     return Markup(_parser(links).render(markdown))
 
 
@@ -46,6 +60,8 @@ def _typst(node: SyntaxTreeNode) -> str:
     parts = [_typst(child) for child in node.children]
     inner = "".join(parts)
     match node.type:
+        case "text" if node.previous_sibling and node.previous_sibling.type == "math_inline_double":
+            return f"#{quoted(node.content.lstrip())};"
         case "text":
             return f"#{quoted(node.content)};"
         case "softbreak":
@@ -60,6 +76,8 @@ def _typst(node: SyntaxTreeNode) -> str:
             return to_typst(node.content.strip(), display=node.type == "math_inline_double")
         case "math_block":
             return to_typst(node.content.strip(), display=True) + "\n\n"
+        case "picture":
+            return picture_to_typst(str(node.attrs["src"]), str(node.attrs["alt"]))
         case "paragraph":
             return inner if node.hidden else inner + "\n\n"
         case "heading":

@@ -1,12 +1,12 @@
-"""PDFs through Typst, with fonts that come in wheels, so that every machine prints the same."""
+"""PDFs through Typst, with fonts that come with it or with us, so that every machine prints the same."""
 
 from collections.abc import Sequence
 
 from grader.errors import GraderError
 from grader.files import hangul_fonts
 from grader.sheets.blocks import Block, Document
-from grader.sheets.formulas import quoted
 from grader.sheets.markdown import code_block, to_typst_markup
+from grader.sheets.typst_math import quoted
 from grader.wording import Wording
 
 
@@ -29,7 +29,7 @@ class Printer:
             return self._compiler.compile(source.encode(), format="pdf", timestamp=0)  # type: ignore[return-value]
         except typst.TypstError as error:
             raise GraderError(
-                f"The PDF could not be typeset: {error}. Simplify the formulas in your wording."
+                f"The PDF could not be typeset: {error}. Simplify the formulas and pictures in your wording."
             ) from None
 
 
