@@ -13,6 +13,10 @@ import jinja2
 from grader.config.text import read_text
 from grader.errors import GraderError, suggest
 from grader.files import packaged
+from grader.portable.shapes import element_names, flatten
+from grader.portable.table import brief
+
+_KINDS = Path(__file__).with_name("kinds")
 
 
 class Wording:
@@ -22,6 +26,10 @@ class Wording:
         self.folders = [*(root / language for root in own), *own, built_in / language]
         self.folders += [*(root / "en" for root in own), built_in / "en", built_in]
         self.messages: dict[str, Any] = {}
+        self._built_in = built_in
+        for path in sorted(_KINDS.glob("*/hints.toml")):
+            hints = _read_messages(path)
+            _merge(self.messages, {"hints": hints["en"] | hints.get(language, {})}, path, built_in=True)
         for folder in reversed(self.folders):
             for path in sorted(folder.glob("messages.*toml")):
                 _merge(self.messages, _read_messages(path), path, folder.is_relative_to(built_in))
@@ -34,7 +42,9 @@ class Wording:
             auto_reload=False,
         )
         self.jinja.filters["number"] = number
-        self.jinja.globals.update(say=self.messages, language=language)
+        self.jinja.filters["flat"] = flatten
+        self.jinja.filters["brief"] = brief
+        self.jinja.globals.update(say=self.messages, language=language, element_names=element_names)
 
     def render(self, name: str, **context: Any) -> str:
         with self._blaming():
@@ -47,8 +57,18 @@ class Wording:
             return str(module).strip(), getattr(module, macro, str)().strip()
 
     def _load(self, name: str) -> tuple[str, str, None] | None:
-        path = next((folder / name for folder in self.folders if (folder / name).is_file()), None)
+        paths = [path for folder in self.folders for path in (folder / name, self._in_kinds(folder, name)) if path]
+        path = next((path for path in paths if path.is_file()), None)
         return (read_text(path), str(path), None) if path else None
+
+    def _in_kinds(self, folder: Path, name: str) -> Path | None:
+        """A kind of question keeps its built-in templates in its own folder."""
+        found = re.fullmatch(r"(ask|explain|code)/(\w+)\.(md|py)\.j2", name)
+        if not found or not folder.is_relative_to(self._built_in):
+            return None
+        if found[1] == "code":
+            return _KINDS / found[2] / "solution.py.j2"
+        return _KINDS / found[2] / f"{found[1]}.{folder.name}.md.j2"
 
     @contextmanager
     def _blaming(self) -> Iterator[None]:
@@ -73,7 +93,7 @@ def languages(exam_folder: Path | None = None) -> list[str]:
 
 
 def number(value: float, digits: int = 7) -> str:
-    return f"{value:.{digits}g}"
+    return str(value) if isinstance(value, bool) else f"{value:.{digits}g}"
 
 
 def _read_messages(path: Path) -> dict[str, Any]:

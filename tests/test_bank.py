@@ -122,11 +122,11 @@ def test_the_whole_bank_renders_and_its_solutions_run(tmp_path, language):
 
 
 def test_every_mistake_has_a_hint_in_every_language():
-    from grader.portable import kinds
+    from grader import kinds
     from grader.wording import Wording
 
     names = {name for problem in BANK.values() for name in problem.outline().mistakes}
-    names |= {name for kind in kinds.names() for name in kinds.named(kind).MISTAKES}
+    names |= {name for kind in kinds.names() for name in kinds.named(kind).mistakes}
     english, korean = Wording("en").messages["hints"], Wording("ko").messages["hints"]
     assert [name for name in names if english[name] == korean[name]] == []
 

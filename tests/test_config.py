@@ -32,7 +32,7 @@ def roster(course):
         (NORMAL + 'ask = "estimat"', ["line 6", "Did you mean 'estimate'"]),
         (NORMAL + 'ask = "likelihood"\nat = { mu = 1 }', ["every parameter"]),
         (NORMAL + "credit = { swaped = 1 }", ["line 6", "Did you mean 'swapped'"]),
-        (NORMAL + 'title = "Late"', ["line 6", "top of the file"]),
+        (NORMAL + 'mode = "exam"', ["line 6", "top of the file"]),
         (NORMAL.replace("10", "-1"), ["line 4", "greater than or equal to 0"]),
         (NORMAL.replace("10", "nan"), ["line 4", "finite"]),
         (NORMAL.replace("200", "10000000000"), ["line 5", "1000000"]),
@@ -41,7 +41,7 @@ def roster(course):
         (NORMAL + NORMAL, ["line 7", "used twice"]),
         (NORMAL.replace('"normal"', "normal"), ["line 3", "quotes"]),
         ('language = "kr"\n' + NORMAL, ["line 1", "ko"]),
-        ("format = 2\n" + NORMAL, ["line 1", "newer"]),
+        ("format = 3\n" + NORMAL, ["line 1", "newer"]),
         ("[limits]\ncell_second = 3\n" + NORMAL, ["line 2", "Did you mean 'cell_seconds'"]),
         ("[late]\ndue = 2027-03-03T13:00:00\n" + NORMAL, ["line 2", "time zone"]),
         (

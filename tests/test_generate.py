@@ -57,7 +57,7 @@ def midterm(tmp_path_factory):
 def truths(course):
     found = {}
     with sqlite3.connect(course / "private/gradebook.sqlite") as database:
-        for student, id_, truth in database.execute("SELECT student, question, truth FROM hands"):
+        for student, id_, truth in database.execute("SELECT student, question, truth FROM samples"):
             found.setdefault(student, {})[id_] = json.loads(truth)
     return found
 
@@ -242,8 +242,6 @@ def test_a_failed_generate_issues_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("asked", "words"),
     [
-        (question("q", "normal", "tolerance = { atol = 1e-12 }\nn = 50"), "float32"),
-        (question("q", "normal", "truth = { mu = 1e7 }\nn = 50"), "Move 'start'"),
         (question("q", "normal", "tolerance = { atol = 50 }\nn = 50"), "After 100 draws"),
         (question("q", "bernoulli", "n = 1"), "Raise 'n'"),
         (question("q", "normal", 'ask = "likelihood"\nlog = false\nat = { mu = 1, sigma = 1 }'), "log = true"),
@@ -256,6 +254,13 @@ def test_a_question_that_cannot_be_passed_fairly_is_refused(tmp_path, asked, wor
     assert words in message
     assert "question q" in message
     assert not (course / "sheets").exists()
+
+
+@pytest.mark.parametrize("keys", ["tolerance = { atol = 1e-12 }", "truth = { mu = 1e7 }"])
+def test_a_sheet_goes_without_a_recipe_that_cannot_be_verified(tmp_path, keys):
+    course = Course(tmp_path / "exam", question("q", "normal", f"n = 50\n{keys}"), 1, generate=False)
+    assert "q: the sheet has no recipe" in course.generate().out
+    assert recipes(course.sheet("s001")) == []
 
 
 def test_the_shared_notebook_repeats_each_students_draw(tmp_path):

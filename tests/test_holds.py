@@ -241,7 +241,7 @@ def test_no_saved_output_or_answer_makes_scoring_fail(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("module", "name"), [(student, "score_question"), (copying, "_precision"), (results, "feedback")]
+    ("module", "name"), [(student, "score_part"), (copying, "_precision"), (results, "feedback")]
 )
 def test_a_failure_on_one_student_stops_nobody_else(course, monkeypatch, module, name):
     course.submit("s001", Q1, Q2)

@@ -54,7 +54,7 @@ ANSWERS = [
     ("steps", STEPS.format(3, "-", "sum"), "wrong", "sum_for_mean"),
     ("steps", "answer(mu=50)", "wrong", "start_values"),
     ("wald", WALD.format("5 / 50**0.5", z=1.645), "correct", None),
-    ("wald", WALD.format("5 / 50**0.5", z=1.96), "partial", None),
+    ("wald", WALD.format("5 / 50**0.5", z=1.96), "partial", "wrong_level"),
     ("wald", WALD.format("5 / 50**0.5", z=1.2816), "partial", "one_sided"),
     ("wald", WALD.format("25 / 50", z=1.645), "wrong", "variance_for_se"),
     ("wald", WALD.format("5", z=1.645), "wrong", "mean_information"),

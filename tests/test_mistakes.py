@@ -143,7 +143,7 @@ def test_the_unbiased_variance_earns_full_marks(tmp_path):
 def test_guesses_from_the_truths_range_earn_under_five_percent(tmp_path):
     """Through the practice sheets' own judge, which is the grader's, so that thousands of guesses take seconds."""
     from grader.intake.notebook import read_paper
-    from grader.portable.judge import judge_practice
+    from grader.portable.practice import judge_part
     from grader.portable.records import Answer
 
     course = Course(tmp_path / "exam", 'mode = "practice"\n' + "".join(question(name, name) for name in BANK), 10)
@@ -152,7 +152,7 @@ def test_guesses_from_the_truths_range_earn_under_five_percent(tmp_path):
         for name, spec in read_paper((course / f"sheets/{student}.ipynb").read_bytes())["questions"].items():
             for _ in range(400):
                 guess = {parameter: rng.uniform(*about.truth) for parameter, about in BANK[name].parameters.items()}
-                shares[name].append(judge_practice(spec, Answer(guess)).share)
+                shares[name].append(judge_part(spec, Answer(guess)).share)
     means = {name: round(float(np.mean(earned)), 4) for name, earned in shares.items()}
     print(means)
     assert max(means.values()) < 0.05

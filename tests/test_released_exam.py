@@ -142,7 +142,7 @@ def test_a_file_whose_bytes_were_never_kept_parses_as_it_did(released):
     with open_folder(released.path) as folder:
         for digest, summary_text, cells in rows:
             then, now = json.loads(summary_text), folder.book.returned.files.summary(digest)
-            for name in ("typed_id", "work_digest", "receipts", "attempted", "out_of_order", "uses_exam"):
+            for name in ("typed_id", "work_digest", "receipts", "out_of_order", "uses_exam"):
                 assert getattr(now, name) == then[name], name
             assert [mark.token for mark in now.marks] == [mark["token"] for mark in then["marks"]]
             sources = [cell.source for cell in folder.book.returned.cells(digest)]

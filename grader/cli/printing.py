@@ -36,6 +36,7 @@ def generate(done: Generated) -> None:
     print(f"{_count(len(done.solutions), 'file')} to keep to yourself in {done.folder / 'solutions'}")
     for path in done.extras:
         print(f"Also wrote {path}")
+    _list("Notes", done.notes, most=None)
     if done.changed:
         names = ", ".join(path.name for path in done.changed[:3])
         if len(done.changed) > 3:
@@ -68,6 +69,7 @@ def grade(graded: GradedClass) -> int:
             for entry in grades.unmatched
         ],
     )
+    _list("About the keys", graded.notes, most=None)
     _list("No longer there, so no longer counted", graded.removed)
     _changes("Totals that changed since the last `grader grade`", graded.changes)
     _list(

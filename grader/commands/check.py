@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,8 @@ from grader.errors import GraderError
 from grader.files import AnyPath
 from grader.intake.notebook import read_notebook, read_paper
 from grader.intake.walk import Refused
+from grader.portable.records import Answer
+from grader.portable.shared import open_entry, own_parts
 from grader.portable.table import self_check, show
 from grader.records.run import Job, Outputs, Run
 from grader.records.submission import Cell, Summary
@@ -21,7 +23,8 @@ from grader.runner import sandbox
 from grader.runner.libraries import needed_by
 from grader.runner.trusted import plain
 from grader.runner.trusted.supervisor import run_notebook
-from grader.wording import Wording
+from grader.scoring.written import written_text
+from grader.sheets.earlier_formats import as_todays_format
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +50,7 @@ def check(notebook: AnyPath) -> Checked:
         raise GraderError(f"{path}: {refusal}. Save the notebook again as .ipynb.") from None
     if not sheet:
         raise GraderError(f"{path}: the setup cell is missing or damaged. Copy it back from your original sheet.")
+    sheet = as_todays_format(sheet)
     code, limits, say = [cell for cell in cells if cell.is_code], sheet["limits"], sheet["messages"]["check"]
     job, modules = Job(code, sheet, limits["cell_seconds"], limits["memory_mb"]), needed_by(c.source for c in code)
     with _runner(modules) as (run_job, confined):
@@ -55,12 +59,17 @@ def check(notebook: AnyPath) -> Checked:
             run, _ = run_job(replace(job, compile_loops=False))
     if run.error:
         return Checked(False, {}, say["broken"].format(error=run.error))
-    states, table = self_check(sheet, run.answers)
+    parts, answers = _own_parts(sheet, summary), dict(run.answers)
+    for name, numbers in summary.written.items():
+        if numbers:
+            answers[name] = Answer({"text": written_text(None, [cells[number - 1] for number in numbers])})
+    states, table = self_check(sheet | {"questions": parts}, answers)
     passed = not run.failures and all(state in ("answered", "correct", "manual") for state in states.values())
     notes = _notes(sheet, summary, code, run)
+    lost = [name for name in parts if sheet["questions"][name].get("in_cells") and name not in summary.written]
+    notes += [say["lost_heading"].format(question=name) for name in lost if states[name] == "missing"]
     if not confined:
-        # Older sheets do not carry this message.
-        notes.append(say.get("unconfined") or Wording("en").messages["notebook"]["check"]["unconfined"])
+        notes.append(say["unconfined"])
     return Checked(passed, states, "\n\n".join([table, *notes, say["ready" if passed else "not_ready"]]))
 
 
@@ -80,6 +89,15 @@ def _runner(modules: set[str]) -> Iterator[tuple[Callable[[Job], tuple[Run, Outp
             yield pool.run, True
     else:
         yield partial(run_notebook, partial(plain.launch, modules)), False
+
+
+def _own_parts(sheet: dict[str, Any], summary: Summary) -> dict[str, Any]:
+    """Those on the student's paper. Unlike a kernel, we can see whether a written one has cells."""
+    parts = sheet["questions"]
+    if "shared" in sheet:
+        with suppress(ValueError):  # then the cell that signs in fails, and says why
+            parts = own_parts(sheet, open_entry(sheet, summary.typed_id or ""))
+    return {name: spec | {"in_cells": False} for name, spec in parts.items()}
 
 
 def _notes(sheet: dict[str, Any], summary: Summary, cells: list[Cell], run: Run) -> list[str]:

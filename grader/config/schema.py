@@ -1,4 +1,4 @@
-"""The keys of exam.toml."""
+"""The keys of exam.toml. Those that belong to one kind of question are in that kind's `Spec`."""
 
 from typing import Annotated, Literal
 
@@ -7,8 +7,13 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 Positive = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Range = Annotated[list[float], Field(min_length=2, max_length=2)]
+Level = Annotated[float, Field(gt=0, lt=1)]
 Values = dict[str, float]
 
+Id = Annotated[str, Field(pattern=r"^\w[\w-]{0,39}$")]
+Text = Annotated[str, Field(min_length=1)]
+
+EXAM_FORMAT = 2
 MAX_OBSERVATIONS = 1_000_000
 
 
@@ -33,39 +38,51 @@ class Tolerance(Section):
     rtol: Annotated[float, Field(ge=0)] | None = None
 
 
-class Asked(Section):
-    """Keys that only some kinds of question take."""
+class PartKeys(Section):
+    """One thing that is asked. A question without parts takes these keys itself."""
 
-    at: Values | None = None
-    log: bool | None = None
-    compare: Annotated[list[Values], Field(min_length=2, max_length=2)] | None = None
-    steps: Annotated[int, Field(ge=1, le=10_000)] | None = None
-    rate: Positive | None = None
-    level: Annotated[float, Field(gt=0, lt=1)] | None = None
-    prompt: Annotated[str, Field(min_length=1)] | None = None
-    options: Annotated[list[str], Field(min_length=2)] | None = None
-    correct: bool | int | None = None
+    model_config = ConfigDict(extra="allow")
 
-
-class Question(Asked):
-    id: Annotated[str, Field(pattern=r"^\w[\w-]{0,39}$")]
-    points: Annotated[float, Field(ge=0, le=1e6)]
-    problem: str | None = None
+    id: Id
+    title: Text | None = None
+    points: Annotated[float, Field(ge=0, le=1e6)] | None = None
     ask: str = "estimate"
-    method: Literal["any", "gradient", "computed"] = "any"
-    n: Annotated[int, Field(ge=1, le=MAX_OBSERVATIONS)] | None = None
-    predictors: Annotated[int, Field(ge=1, le=10)] | None = None
-    start: Values = {}
-    truth: dict[str, float | Range] = {}
-    known: Values = {}
-    data: str | None = None
+    prompt: Text | None = None
+    solution: Text | None = None
     tolerance: Tolerance = Tolerance()
+    # On a question with parts, these are the defaults of its parts.
+    start: Values = {}
+    method: Literal["any", "gradient", "computed"] = "any"
     credit: dict[str, Share] = {}
+    recipe: bool = True
+    follow_through: bool = True
     void: bool = False
 
 
+class Question(PartKeys):
+    problem: str | None = None
+    describe_model: bool | None = None
+    n: Annotated[int, Field(ge=1, le=MAX_OBSERVATIONS)] | None = None
+    predictors: Annotated[int, Field(ge=1, le=10)] | None = None
+    truth: dict[str, float | Range] = {}
+    known: dict[str, float | Range] = {}
+    data: str | None = None
+    columns: dict[str, str | list[str]] | None = None
+    subsample: Annotated[int, Field(ge=1, le=MAX_OBSERVATIONS)] | None = None
+    part: list[PartKeys] = []
+
+    def named_parts(self) -> dict[str, PartKeys]:
+        """By the name that `exam.answer` takes."""
+        return {f"{self.id}.{part.id}": part for part in self.part} or {self.id: self}
+
+
+class Pool(Section):
+    questions: Annotated[list[str], Field(min_length=2)]
+    pick: Annotated[int, Field(ge=1)] = 1
+
+
 class ExamFile(Section):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 1
     title: str = "Exam"
     language: Annotated[str, Field(pattern=r"^[\w-]+$")] = "en"
     mode: Literal["exam", "practice"] = "exam"
@@ -73,6 +90,7 @@ class ExamFile(Section):
     late: Late | None = None
     credit: dict[str, Share] = {}
     question: Annotated[list[Question], Field(min_length=1)]
+    pool: list[Pool] = []
 
 
-SECTIONS: dict[str, type[Section]] = {"limits": Limits, "late": Late, "question": Question, "tolerance": Tolerance}
+SECTIONS: dict[str, type[Section]] = {"limits": Limits, "late": Late, "tolerance": Tolerance, "pool": Pool}

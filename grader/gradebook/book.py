@@ -26,7 +26,7 @@ FILE_NAME = "gradebook.sqlite"
 class Gradebook:
     def __init__(self, database: sqlite3.Connection, cache: Cache, parser: Parser | None) -> None:
         self.facts = Facts(database)
-        self.issued = IssuedTables(database)
+        self.issued = IssuedTables(database, cache)
         self.returned = ReturnedTables(database, cache, parser)
         self.decisions = DecisionLog(database)
         self._database, self._cache, self._changes = database, cache, database.total_changes
@@ -34,6 +34,7 @@ class Gradebook:
         # After a backup is restored, a revision's number may be given to other data than the cached runs saw.
         if cache.get("samples", "count") != str(self.tally.samples).encode():
             cache.drop("run")
+            cache.drop("followed key")
             cache.put("samples", "count", str(self.tally.samples))
 
     def commit(self) -> None:

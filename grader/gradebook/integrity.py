@@ -12,7 +12,7 @@ from grader.gradebook.tables import Damaged, Table, table_names
 
 log = logging.getLogger(__name__)
 
-_LARGE_TABLES = ("hands", "contents")  # nearly all of the file. Their rows are only ever looked up by a known key
+_LARGE_TABLES = ("samples", "contents")  # nearly all of the file. Their rows are only ever looked up by a known key
 _MACHINE_FAULTS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_BUSY", "SQLITE_PERM")
 
 
@@ -23,7 +23,7 @@ class Tally:
 
     @property
     def samples(self) -> int:
-        return self.rows.get("hands", 0)
+        return self.rows.get("samples", 0)
 
 
 def read_tally(database: sqlite3.Connection) -> Tally:

@@ -78,11 +78,11 @@ def _load(folder: ExamFolder, command: Command) -> dict[str, Basis]:
 def _basis(work: GradedWork) -> Basis:
     grade, claim, questions = work.grade, work.claim, {}
     for scheme, key in work.keyed:
-        scored, settings = grade.questions[scheme.question.id], scheme.settings
-        questions[scheme.question.id] = {
+        scored, settings = grade.questions[scheme.name], scheme.settings
+        questions[scheme.name] = {
             "points": scored.points,
             "max": scored.max,
-            "void": scheme.question.void,
+            "void": scheme.void,
             "marked": scored.overridden,
             "waits_for": (scored.reason or "a mark") if scored.waits else None,
             "answer": _digest(scored.answer),
@@ -92,6 +92,7 @@ def _basis(work: GradedWork) -> Basis:
         }
     return {
         "total": grade.total,
+        "scale": [grade.scaled_from, grade.max] if grade.scaled_from else None,
         "status": grade.status,
         "cause": grade.cause,
         "file": grade.file,
@@ -128,6 +129,8 @@ def _causes(old: Basis, new: Basis) -> list[str]:
         for id_ in old["questions"] | new["questions"]:
             found = _question_causes(old["questions"].get(id_), new["questions"].get(id_), same_work)
             causes += [f"{id_}: {cause}" for cause in found]
+    if old.get("scale") != new["scale"]:
+        causes.append("scaled from {:g} to {:g} points".format(*new["scale"]) if new["scale"] else "no longer scaled")
     if old["late"] != new["late"] and new["total"] is not None:
         causes.append(f"late penalty: {new['late'][0].rstrip('.')}" if new["late"] else "no late penalty any more")
     return causes or ["the grader scores the same answers differently, as after an upgrade"]

@@ -24,8 +24,8 @@ def write_results(folder: ExamFolder, graded: GradedClass, before: GradedClass |
     for path in results.glob("feedback/*"):
         if path.suffix in (".html", ".ipynb", ".partial") and path.stem not in current and path.is_file():
             path.unlink()
-    write_tables(results, graded.grades)
-    write(results / "report.html", class_report(folder.wording, graded.grades))
+    write_tables(results, graded.grades, graded.parts)
+    write(results / "report.html", class_report(folder.wording, graded.grades, graded.parts))
 
 
 def _gets_feedback(work: GradedWork) -> bool:

@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import Any
 
 from grader.folder import ExamFolder
-from grader.keys.sheet_data import describe, paper
+from grader.keys.sheet_data import describe, sheet_data
 from grader.records.issue import Revision
 from grader.records.run import Job, Outputs, Run
 from grader.records.submission import Attempt
@@ -57,9 +57,9 @@ class Runs:
 
     def _sheet(self, work: Work, with_data: bool = True) -> dict[str, Any]:
         folder, asked = self.folder, work.revisions
-        questions = {question: describe(revision.task) for question, revision in asked.items()}
+        parts = {part.name: describe(part, r.dataset) for r in asked.values() for part in r.parts}
         data = {id_: folder.book.issued.sample(r, work.data_of).data for id_, r in asked.items()} if with_data else {}
-        return paper(questions, data, folder.wording.messages["notebook"])
+        return sheet_data(parts, data, folder.wording.messages["notebook"])
 
     def _key(self, work: Work) -> str:
         """Names what is to be run, wherever it runs. A student and a revision fix the data, so none is loaded."""

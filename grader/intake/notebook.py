@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from grader.intake.walk import Refused
+from grader.intake.written import INLINE_PICTURE, pasted_pictures, written_cells
 from grader.portable import receipts
 from grader.records.issue import SETUP_NAME, SHEET_FORMAT, find_watermarks
 from grader.records.submission import Cell, SavedError, Summary
@@ -26,7 +27,6 @@ _SIGNATURES = {
     b"\x89PNG": "a picture",
     b"\xff\xd8\xff": "a picture",
 }
-_INLINE_PICTURE = re.compile(r"data:image/[\w+.-]+;base64,[A-Za-z0-9+/=]+")
 _TYPED_ID = re.compile(
     r"^[ \t]*(?:student_id[ \t]*=|exam\.sign_in\((?=[\"'\d]))[ \t]*[\"']?([^\"'\n#)]{1,100})", re.MULTILINE
 )
@@ -42,6 +42,14 @@ def read_notebook(content: bytes) -> tuple[Summary, list[Cell]]:
     cells = [
         _cell(number, cell, source, room) for number, (cell, source) in enumerate(zip(saved, sources, strict=True), 1)
     ]
+    written = written_cells(sources)
+    for number in {number for numbers in written.values() for number in numbers if not cells[number - 1].is_code}:
+        source = sources[number - 1]
+        cells[number - 1] = Cell(
+            number, False, INLINE_PICTURE.sub("", source), False, pasted_pictures(saved[number - 1], source)
+        )
+    if sum(len(cells[number - 1].source) for numbers in written.values() for number in numbers) > MAX_CODE:
+        raise Refused(f"its written answers are over the limit of {MAX_CODE >> 20} MB")
     code = "\n".join(cell.source for cell in cells if cell.is_code)
     if len(code) > MAX_CODE:
         raise Refused(f"its code is over the limit of {MAX_CODE >> 20} MB")
@@ -53,16 +61,19 @@ def read_notebook(content: bytes) -> tuple[Summary, list[Cell]]:
         versions |= receipts.read_versions(output)
     printed = json.loads(_text(json.dumps(printed, ensure_ascii=False)))
     typed_ids = [typed.strip() for typed in _TYPED_ID.findall(code) if typed.strip()]
+    pictures = [picture for cell in cells for picture in cell.pictures]
     summary = Summary(
         marks=marks,
         typed_id=typed_ids[-1] if typed_ids else None,
-        work_digest=_digest([[cell.source for cell in cells], printed, list(map(str, marks))]),
+        work_digest=_digest([[cell.source for cell in cells], printed, list(map(str, marks)), *pictures]),
         code_digest=_digest([[cell.number, cell.source, cell.is_setup] for cell in cells if cell.is_code]),
         receipts=printed,
         out_of_order=counts != sorted(counts),
         uses_exam="exam." in code,
         errors=_errors(saved),
         versions=versions,
+        written=written,
+        is_practice=any(SETUP_NAME in source and '{"practice": true' in source for source in sources),
     )
     return summary, cells
 
@@ -108,7 +119,7 @@ def _cell(number: int, saved: dict[str, Any], source: str, room: int) -> Cell:
     if is_setup:
         source = _without_setup(source)
     if not is_code:
-        source = _INLINE_PICTURE.sub("", source)[:room]
+        source = INLINE_PICTURE.sub("", source)[:room]
     return Cell(number, is_code, source, is_setup)
 
 

@@ -1,22 +1,34 @@
 """Writes sheets/ and solutions/ for the whole roster."""
 
+import json
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
+from grader import kinds
+from grader.config.roster import Student
+from grader.config.schema import Question
 from grader.errors import GraderError
 from grader.files import write
 from grader.folder import ExamFolder
+from grader.gradebook.issued import Edition
 from grader.issuing.handout import write_handout
 from grader.issuing.issuer import Issuer
+from grader.issuing.practice_keys import follow_data
 from grader.keys.class_table import ClassTable
 from grader.keys.drawing import Unfair
-from grader.records.issue import Watermark
+from grader.keys.pools import common_maximum
+from grader.keys.tolerance import settings_for
+from grader.portable.keys import Key
+from grader.portable.records import question_of
+from grader.records.issue import Sample, Watermark
 from grader.sheets.blocks import Document
-from grader.sheets.compose import Composer, Posed
+from grader.sheets.compose import Composer, Issued
 from grader.sheets.formats import Formats
 from grader.sheets.ipynb import to_notebook
+from grader.sheets.posed import Posed, PosedPart
 
 
 @dataclass
@@ -26,41 +38,32 @@ class Generated:
     solutions: list[Path] = field(default_factory=list)
     extras: list[Path] = field(default_factory=list)  # for printing, mail merge and Moodle
     changed: list[Path] = field(default_factory=list)  # sheets that replaced a different one
+    notes: list[str] = field(default_factory=list)  # what the instructor should know
 
 
 class SheetWriter:
     def __init__(self, folder: ExamFolder, issuer: Issuer, formats: list[str]) -> None:
         self.folder, self.issuer, self.formats = folder, issuer, formats
-        self.drawers = {question.id: issuer.trials(question).drawer for question in folder.exam.questions}
-        posed = [
-            Posed(
-                issuer.current[question.id].task,
-                self.drawers[question.id].problem,
-                0 if question.void else question.points,
-                question.method,
-                issuer.settings(question, issuer.current[question.id]),
-                issuer.recipe(question),
-            )
-            for question in folder.exam.questions
-        ]
-        self.composer = Composer(folder.exam, folder.wording, posed, pictures=formats != ["ipynb"])
+        self.done = Generated(folder.path, notes=list(issuer.notes))
+        self.is_practice = folder.exam.settings.mode == "practice"
+        posed = [self._posed(question) for question in folder.exam.questions]
+        self.composer = Composer(folder.exam, folder.wording, issuer.sources, posed, pictures=formats != ["ipynb"])
         self.renderer = Formats(folder.wording)
-        self.edition = folder.book.issued.save_edition(
-            {id_: revision.number for id_, revision in issuer.current.items()}
-        )
-        self.done = Generated(folder.path)
+        edition = Edition({id_: revision.number for id_, revision in issuer.current.items()}, self.is_practice)
+        layout = [sorted(part.name for question in posed for part in question.parts)]
+        layout += [[*sorted(pool.questions), str(pool.pick)] for pool in folder.exam.settings.pool]
+        self.edition = folder.book.issued.save_edition(edition, layout)
+        for student in folder.roster:
+            folder.book.issued.save_paper(self.edition, issuer.paper(student.id))
 
     def run(self, shared: bool, with_shared: bool, progress: bool) -> Generated:
-        folder, tables, current = self.folder, self.folder.book.issued, self.issuer.current
+        folder = self.folder
         if with_shared:
             self._shared_sheet()
         to_print = []
         for student in tqdm(folder.roster, "Writing", unit="student", leave=False, disable=None if progress else True):
-            data = {id_: tables.sample(revision, student.id).data for id_, revision in current.items()}
-            keys = {id_: tables.key(revision, student.id) for id_, revision in current.items()}
-            sheet, solution = self.composer.pair(
-                student, Watermark(folder.secret.token(student.id), self.edition), data, keys
-            )
+            watermark = Watermark(folder.secret.token(student.id), self.edition)
+            sheet, solution = self.composer.pair(self._issued(student), watermark)
             for suffix in self.formats:
                 path = folder.path / "sheets" / f"{student.id}.{suffix}"
                 if not shared or suffix != "ipynb" or path.exists():
@@ -84,17 +87,60 @@ class SheetWriter:
             self.done.changed.append(path)
         listing.append(path)
 
+    def _posed(self, question: Question) -> Posed:
+        revision, parts = self.issuer.current[question.id], []
+        for part in revision.asked:
+            kind, keys, recipe = kinds.of(part, revision.dataset), question.named_parts()[part.name], None
+            wants_recipe = keys.recipe if "recipe" in keys.model_fields_set else question.recipe
+            # After an earlier part has asked for the estimate, the student has it.
+            if kind.optimises and wants_recipe and (part.ask == "estimate" or not part.estimate_among(revision.asked)):
+                recipe = self.issuer.recipe(question.id, part)
+                if not recipe:
+                    self.done.notes.append(
+                        f"{part.name}: the sheet has no recipe, since plain gradient descent in float32 does not reach "
+                        "the tolerance in the time of a cell. Students need another method, or data on a scale near 1."
+                    )
+            in_cells = part.ask == "written" and self.folder.exam.is_format_2(part.name)
+            parts.append(PosedPart(kind, keys, settings_for(kind), recipe, in_cells))
+        return Posed(question, revision.dataset, self.issuer.drawing(question.id).problem, parts)
+
+    def _samples(self, student: Student) -> dict[str, Sample]:
+        ids = dict.fromkeys(map(question_of, self.issuer.paper(student.id).parts))
+        return {id_: self.folder.book.issued.sample(self.issuer.current[id_], student.id) for id_ in ids}
+
+    def _issued(self, student: Student) -> Issued:
+        samples = self._samples(student)
+        keys: dict[str, Key] = {}
+        follows: dict[str, Any] = {}
+        for id_, sample in samples.items():
+            revision = self.issuer.current[id_]
+            keys |= {part.name: self.folder.book.issued.key(revision, part.name, student.id) for part in revision.asked}
+            if self.is_practice:
+                follows |= follow_data(revision, self.issuer.sources, sample, keys)
+        return Issued(student, samples, keys, follows)
+
     def _shared_sheet(self) -> None:
-        folder = self.folder
-        table = ClassTable(folder.secret, self.drawers)
+        folder, composer, facts = self.folder, self.composer, self.folder.book.facts
+        drawings = {id_: self.issuer.drawing(id_) for id_ in self.issuer.current}
+        examples = {id_: drawing.sample(folder.secret.derive("example"), 0) for id_, drawing in drawings.items()}
+        personal = {id_ for pool in folder.exam.settings.pool for id_ in pool.questions}
+        for student in folder.roster:
+            samples = self._samples(student).items()
+            personal |= {id_ for id_, s in samples if composer.texts(id_, s) != composer.texts(id_, examples[id_])}
+
+        def texts(samples: dict[str, Sample]) -> dict[str, str]:
+            worded = [composer.texts(id_, sample) for id_, sample in samples.items()]
+            return {name: text for question in worded for name, text in question.items()}
+
+        table = ClassTable(folder.secret, drawings, texts(examples))
+        keys = table.entry_keys((s.id for s in folder.roster), json.loads(facts.get("entry keys") or "{}"))
+        facts.put("entry keys", json.dumps(keys))
         try:
             for student in folder.roster:
-                table.add(
-                    student.id,
-                    {id_: folder.book.issued.sample(r, student.id) for id_, r in self.issuer.current.items()},
-                )
+                own = self._samples(student)
+                table.add(student.id, student.name, keys[student.id], own, texts(own))
         except Unfair as unfair:
             raise GraderError(str(unfair)) from None
-        fixed = {id_: drawer.fixed for id_, drawer in self.drawers.items() if drawer.fixed}
-        document = self.composer.shared(Watermark(folder.secret.shared_token, self.edition), table.content(), fixed)
+        watermark = Watermark(folder.secret.shared_token, self.edition)
+        document = composer.shared(watermark, table.content(), examples, personal, common_maximum(folder.exam))
         self._write(folder.path / "sheets" / "exam.ipynb", to_notebook(document), self.done.sheets)

@@ -2,21 +2,20 @@
 
 from typing import Any
 
-from grader.portable import kinds
 from grader.portable.arrays import pack
-from grader.portable.keys import Task
 from grader.portable.records import Data
+from grader.records.issue import Dataset, Part
 
 
-def describe(task: Task) -> dict[str, Any]:
-    return {"columns": task.columns, "fields": [vars(field) for field in kinds.named(task.ask).fields(task)]}
+def describe(part: Part, dataset: Dataset) -> dict[str, Any]:
+    return {"columns": dataset.columns, "fields": [vars(field) for field in part.fields]}
 
 
-def paper(questions: dict[str, dict[str, Any]], data: dict[str, Data], messages: dict[str, Any]) -> dict[str, Any]:
-    """`messages` is the `notebook` section of a language."""
+def sheet_data(parts: dict[str, dict[str, Any]], data: dict[str, Data], messages: dict[str, Any]) -> dict[str, Any]:
+    """`parts` are as `describe` gives them, `data` by question, and `messages` the `notebook` section of a language."""
     return {
         "practice": False,
-        "questions": questions,
+        "questions": parts,
         "messages": messages,
         "data": {question: pack(columns) for question, columns in data.items()},
     }

@@ -1,27 +1,21 @@
-"""The numbers that grade a question: its tolerances and credits."""
+"""The numbers that judge a part: its tolerances and credits."""
 
-from decimal import ROUND_CEILING, Decimal
-
-from grader.config.exam import ExamConfig
-from grader.config.schema import Question
-from grader.portable import kinds
-from grader.portable.keys import Settings, Task
-from grader.records.issue import Calibration
+from grader.keys.questions import toleranced
+from grader.kinds.base import Kind, round_up
+from grader.portable.keys import Settings
 
 DEFAULT_TOLERANCE = 0.1  # standard errors
 
 
-def settings_for(exam: ExamConfig, question: Question, task: Task, calibration: Calibration) -> Settings:
-    kind, tolerance = kinds.named(task.ask), question.tolerance
-    of_estimates = {name: round_up((tolerance.se or DEFAULT_TOLERANCE) * se) for name, se in calibration.se.items()}
-    atol, rtol = kind.tolerances(task, of_estimates)
-    if tolerance.atol or tolerance.rtol:
-        numbers = [field.name for field in kind.fields(task) if field.type == "number"]
-        atol, rtol = dict.fromkeys(numbers, tolerance.atol or 0.0), dict.fromkeys(numbers, tolerance.rtol or 0.0)
-    return Settings(atol, rtol, exam.settings.credit | question.credit, task.domains, calibration.reach)
-
-
-def round_up(value: float) -> float:
-    """To one significant digit."""
-    exact = Decimal(f"{value:.9g}")
-    return float(exact.quantize(Decimal(1).scaleb(exact.adjusted()), ROUND_CEILING))
+def settings_for(kind: Kind) -> Settings:
+    marking, calibration = kind.part.marking, kind.part.calibration
+    atol, rtol = kind.tolerances(
+        {name: round_up((marking.se or DEFAULT_TOLERANCE) * se) for name, se in calibration.se.items()}
+    )
+    if marking.atol or marking.rtol:
+        numbers = [name for name in toleranced(kind) if name not in kind.own_tolerance]
+        atol, rtol = (
+            atol | dict.fromkeys(numbers, marking.atol or 0.0),
+            rtol | dict.fromkeys(numbers, marking.rtol or 0.0),
+        )
+    return Settings(atol, rtol, marking.credit, kind.dataset.domains, calibration.reach, kind.rule)

@@ -15,7 +15,7 @@ def open_sheet(sources: dict[str, str], sheet: str) -> Any:
     for name, source in {"": "", **sources}.items():
         module = ModuleType(f"{PACKAGE}.{name}".rstrip("."))
         parent, _, leaf = module.__name__.rpartition(".")
-        module.__package__ = module.__name__ if name in ("", "kinds") else parent
+        module.__package__ = PACKAGE
         module.__path__ = []
         sys.modules[module.__name__] = module
         exec(source, vars(module))

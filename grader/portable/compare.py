@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Optional
 
-from .keys import Judgement, Key, Settings
+from .keys import Judgement, Key, Settings, Verdict
 from .records import Point
 
 DEFAULT_CREDIT = {"stopped_early": 0.7, "not_settled": 0.7, "rounded": 0.9, "n_minus_1": 1.0}
@@ -22,25 +22,34 @@ def compare(values: Point, key: Key, settings: Settings, near_miss: NearMiss | N
     share = count_right(values, reference, settings) / len(reference)
     reason = None
     if share < 1 and len(values) == len(reference):
-        reason = _named_mistake(values, key, tolerance) or (near_miss(values, key, settings) if near_miss else None)
+        reason = named_mistake(values, key, tolerance) or (near_miss(values, key, settings) if near_miss else None)
     return judgement(share, reason, settings, reference, tolerance)
 
 
 def judgement(share: float, reason: str | None, settings: Settings, reference: Point, tolerance: Point) -> Judgement:
     share = max(share, (DEFAULT_CREDIT | settings.credit).get(reason or "", 0.0))
-    verdict = "correct" if share == 1 else "partial" if share else "wrong"
-    return Judgement(share, verdict, reason, reference, tolerance)
+    return Judgement(share, verdict_for(share), reason, reference, tolerance)
+
+
+def verdict_for(share: float) -> Verdict:
+    if share == 1:
+        return "correct"
+    return "partial" if share else "wrong"
+
+
+def within(value: float, reference: float, allowed: float) -> bool:
+    # The last factor keeps an answer that is exactly one tolerance away from losing to binary rounding.
+    return abs(value - reference) <= allowed * (1 + 1e-9)
 
 
 def count_right(values: Point, reference: Point, settings: Settings) -> int:
-    # The last factor keeps an answer that is exactly one tolerance away from losing to binary rounding.
     return sum(
-        name in values and abs(values[name] - reference[name]) <= allowed * (1 + 1e-9)
+        name in values and within(values[name], reference[name], allowed)
         for name, allowed in settings.tolerance(reference).items()
     )
 
 
-def _named_mistake(values: Point, key: Key, tolerance: Point) -> str | None:
+def named_mistake(values: Point, key: Key, tolerance: Point) -> str | None:
     def gap(mistake: str) -> float:
         stretch = key.stretch.get(mistake, {})
         share = _COPY_TOLERANCE if mistake in GIVEN_AWAY else 1.0

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
-from . import kinds
 from .capture import vet
 from .keys import Judgement, Key, Settings
 from .records import Answer, Field
+from .rules import RULES
+from .shapes import nest
 
 
-def judge(ask: str, fields: list[Field], answer: Answer, key: Key, settings: Settings) -> Judgement:
+def judge(fields: list[Field], answer: Answer, key: Key, settings: Settings) -> Judgement:
     answer = vet(answer, fields)
-    judgement = kinds.named(ask).judge(answer.values, key, settings)
+    judgement = RULES[settings.rule](answer.values, key, settings)
+    judgement = replace(judgement, reference=nest(judgement.reference), tolerance=nest(judgement.tolerance))
     # A value outside its range, such as a logit for a probability, is better explained by its named mistake.
     if answer.faults and judgement.reason is None:
         return replace(judgement, verdict="invalid", reason=next(iter(answer.faults.values())), faults=answer.faults)
@@ -22,8 +23,3 @@ def judge(ask: str, fields: list[Field], answer: Answer, key: Key, settings: Set
     if len(answer.values) < len(fields):
         return replace(judgement, reason="incomplete")
     return judgement
-
-
-def judge_practice(spec: dict[str, Any], answer: Answer) -> Judgement:
-    fields = [Field(**field) for field in spec["fields"]]
-    return judge(spec["ask"], fields, answer, Key(**spec["key"]), Settings(**spec["settings"]))

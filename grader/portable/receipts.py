@@ -7,7 +7,7 @@ import re
 import sys
 from typing import Any
 
-_RECEIPT = re.compile(r"\[([\w-]+)\] [^:!\n]{1,40}: (\w+ = .{1,30000})$", re.MULTILINE)
+_RECEIPT = re.compile(r"\[([\w.-]+)\] [^:!\n]{1,40}: (\w+ = .{1,60000})$", re.MULTILINE)
 _VERSIONS = re.compile(r"^ {4}\((python [\w.+-]{1,30}(?:, \w{1,30} [\w.+-]{1,30}){0,20})\)$", re.MULTILINE)
 # The libraries whose version can change a result, by the name that imports them.
 LIBRARIES = (
@@ -49,6 +49,9 @@ def read_versions(output: str) -> dict[str, str]:
     return {name: version for name, version in pairs if name == "python" or name in LIBRARIES}
 
 
-def _is_plain(value: Any) -> bool:
-    numbers = value if isinstance(value, list) else [value]
-    return isinstance(value, str) or all(type(number) in (int, float) and abs(number) < 1e308 for number in numbers)
+def _is_plain(value: Any, depth: int = 0) -> bool:
+    if isinstance(value, list):
+        return depth < 2 and all(_is_plain(item, depth + 1) for item in value)
+    if isinstance(value, (str, bool)):
+        return depth == 0
+    return type(value) in (int, float) and abs(value) < 1e308

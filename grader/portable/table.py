@@ -9,40 +9,58 @@ from typing import Any
 from .capture import cure, vet
 from .records import Answer, Field
 
+_MOST_SHOWN = 6  # elements of an array
+
 
 def self_check(sheet: dict[str, Any], answers: dict[str, Answer]) -> tuple[dict[str, str], str]:
-    """Each question's state, and the table with its advice."""
-    messages = sheet["messages"]
+    """Each part's state, and the table with its advice."""
+    messages, parts = sheet["messages"], sheet["questions"]
+    judgements = import_module(".practice", __package__).judge_sheet(parts, answers) if sheet["practice"] else {}
     states, rows, advice = {}, [messages["columns"]], []
-    for question, spec in sheet["questions"].items():
+    for name, spec in parts.items():
         fields = [Field(**field) for field in spec["fields"]]
-        answer = vet(answers.get(question, Answer()), fields)
+        answer = vet(answers.get(name, Answer()), fields)
         absent = [field.name for field in fields if field.name not in answer.values]
-        state = "invalid" if answer.faults else "missing" if absent else "answered"
-        notes = [cure(name, fault, fields, messages["cure"]) for name, fault in answer.faults.items()]
+        notes = [cure(keyword, fault, fields, messages["cure"]) for keyword, fault in answer.faults.items()]
         if absent and answer.values:
             notes.append(messages["absent"].format(names=", ".join(absent)))
-        if sheet["practice"]:
-            judgement = import_module(".judge", __package__).judge_practice(spec, answer)
-            state = judgement.verdict
-            if judgement.reason in messages["hints"]:
-                notes.append(messages["hints"][judgement.reason])
-        states[question] = state
-        rows.append([question, messages["states"][state], show(answer.values)])
-        advice += [f"{question}: {note}" for note in notes]
+        if spec.get("in_cells") and absent and not answer.faults:
+            states[name] = "manual"  # a kernel cannot see the page's cells
+        elif name in judgements:
+            states[name] = judgements[name].verdict
+            if judgements[name].reason in messages["hints"]:
+                notes.append(messages["hints"][judgements[name].reason])
+        elif answer.faults:
+            states[name] = "invalid"
+        else:
+            states[name] = "missing" if absent else "answered"
+        rows.append([name, messages["states"][states[name]], show(answer.values)])
+        advice += [f"{name}: {note}" for note in notes]
     if not sheet["practice"]:
         advice.append(messages["form_only"])
     return states, "\n".join([*_aligned(rows), "", *advice]).rstrip()
 
 
 def show(values: dict[str, Any]) -> str:
-    return ", ".join(f"{name} = {_brief(value)}" for name, value in values.items())
+    return ", ".join(
+        f"{name} = {'f(...)' if _is_function(name, value) else brief(value)}" for name, value in values.items()
+    )
 
 
-def _brief(value: Any) -> str:
+def _is_function(name: str, value: Any) -> bool:
+    """A function is recorded as its values at the probes, which would tell a student nothing."""
+    return name in ("loss", "f") and isinstance(value, list)
+
+
+def brief(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value)
     if isinstance(value, str):
         return repr(value if len(value) <= 30 else value[:30] + "...")
-    return "f(...)" if isinstance(value, list) else f"{value:.7g}"
+    if not isinstance(value, list):
+        return f"{value:.7g}"
+    shown = [brief(item) for item in value[:_MOST_SHOWN]]
+    return f"[{', '.join(shown if len(value) <= _MOST_SHOWN else [*shown, '...'])}]"
 
 
 def _aligned(rows: list[list[str]]) -> list[str]:

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any, Final, Literal
 
+from grader.portable.keys import Verdict
+
 GRADES_FORMAT = 1
 
 Status = Literal["graded", "missing", "unreadable", "error"]
-Verdict = Literal["correct", "partial", "wrong", "invalid", "missing", "manual"]
 WAITING: Final = "manual"  # the word in grades.json for a question without points yet: held, or written and unmarked
 HoldReason = Literal[
     "not_reproduced",
@@ -18,6 +19,9 @@ HoldReason = Literal[
     "unfinished",
     "limit",
     "not_run",
+    "lost_heading",
+    "no_key",
+    "practice_sheet",
 ]
 FlagKind = Literal[
     HoldReason,
@@ -32,8 +36,10 @@ FlagKind = Literal[
     "no_gradient",
     "typed_in",
     "copied",
+    "nothing_left",
 ]
-SETTLED_BY_SEEN: tuple[HoldReason, ...] = ("limit", "not_run")  # the TA may let the grader's own points stand
+# After these, the TA may let the grader's own points stand.
+SETTLED_BY_SEEN: tuple[HoldReason, ...] = ("limit", "not_run", "lost_heading", "no_key", "practice_sheet")
 
 
 @dataclass(frozen=True)
@@ -57,7 +63,7 @@ class QuestionGrade:
     reason: str | None = None  # a named mistake, "void", or a HoldReason
     answer: dict[str, Any] = field(default_factory=dict)
     reference: dict[str, Any] = field(default_factory=dict)
-    tolerance: dict[str, float] = field(default_factory=dict)
+    tolerance: dict[str, Any] = field(default_factory=dict)
     cure: str = ""
     comment: str = ""
     overridden: bool = False
@@ -79,6 +85,7 @@ class StudentGrade:
     file: str | None = None
     cause: str | None = None  # why the status is unreadable or error
     late_penalty: float = 0.0  # points, already taken from the total
+    scaled_from: float | None = None  # what their own paper is worth, where that is not `max`
 
     @property
     def withheld_because(self) -> str | None:
@@ -86,6 +93,8 @@ class StudentGrade:
             return f"{self.file}: {self.cause}" if self.cause else "no submission"
         if any(grade.reason == "several_files" for grade in self.questions.values()):
             return "one of several files must be picked in `grader review`"
+        if self.scaled_from == 0:
+            return "every question on their sheet was withdrawn"
         waiting = [question for question, grade in self.questions.items() if grade.waits]
         return f"{', '.join(waiting)} must be marked in `grader review`" if waiting else None
 

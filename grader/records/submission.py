@@ -14,6 +14,7 @@ class Cell:
     is_code: bool
     source: str
     is_setup: bool = False  # then `source` holds only what the student added
+    pictures: list[str] = field(default_factory=list)  # pasted into a written answer, as data addresses
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Summary:
     uses_exam: bool = False
     errors: list[SavedError] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=dict)  # of Python and the libraries on the student's machine
+    written: dict[str, list[int]] = field(default_factory=dict)  # by written part whose heading is there: its cells
+    is_practice: bool = False  # made from a sheet that holds its keys
 
 
 @dataclass(frozen=True)
@@ -80,5 +83,6 @@ class Claim:
     data_of: str = ""  # whose data it is graded on
     sheet_of: list[str] = field(default_factory=list)  # classmates whose sheets it was made from
     edition: str | None = None
+    is_practice: bool = False  # its edition is one of practice sheets
     time: datetime | None = None
     flags: list[Flag] = field(default_factory=list)

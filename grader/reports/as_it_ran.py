@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from grader.config.roster import Student
+from grader.records.headings import without_comment
 from grader.records.issue import PREVIEW_MARK, find_watermarks
 from grader.records.run import Failure, Output, Outputs
 from grader.records.submission import Cell
@@ -25,6 +26,7 @@ def as_it_ran(cells: list[Cell], outputs: Outputs, failures: list[Failure], othe
         is_sheets_own = not cell.is_code and (PREVIEW_MARK in cell.source or find_watermarks(cell.source))
         if is_sheets_own or not cell.source.strip():
             continue
+        cell = replace(cell, source=without_comment(cell.source))
         output, failure = outputs.get(cell.number, Output()), failed.get(cell.number)
         if pattern:
             cell, output = replace(cell, source=blank(cell.source)), replace(output, text=blank(output.text))

@@ -10,7 +10,7 @@ from grader.sheets import plots
 from grader.wording import Wording
 
 
-def class_report(wording: Wording, grades: Grades) -> str:
+def class_report(wording: Wording, grades: Grades, parts: list[str]) -> str:
     """Only students whose total is final are counted."""
     final = [student for student in grades.students if student.total is not None]
     totals, most = np.array([student.total for student in final], float), grades.students[0].max
@@ -24,7 +24,7 @@ def class_report(wording: Wording, grades: Grades) -> str:
         summary={"mean": totals.mean(), "median": np.median(totals), "lowest": totals.min(), "highest": totals.max()}
         if final
         else {},
-        questions=[_question(id_, final) for id_ in grades.students[0].questions] if final else [],
+        questions=[_question(id_, asked) for id_ in parts if (asked := [s for s in final if id_ in s.questions])],
         flags=Counter(kind for student in grades.students for kind in {flag.kind: 0 for flag in student.flags}),
         copied=[(student, flag) for student in grades.students for flag in student.flags if flag.kind == "copied"],
     )

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from grader.portable.shapes import flatten
 from grader.records.grades import QuestionGrade
 from grader.scoring.graded import GradedWork, RanCell
 from grader.sheets import plots
@@ -20,7 +21,7 @@ def feedback(wording: Wording, title: str, work: GradedWork, cells: list[RanCell
     questions: list[dict[str, Any]] = [
         {"id": id_, "grade": marked, "hint": marked.cure or hints.get(marked.reason, ""), "rows": _rows(marked)}
         | {
-            "pictures": plots.peaks(wording, marked.reference, work.se[id_], marked.answer)
+            "pictures": plots.peaks(wording, flatten(marked.reference), work.se[id_], flatten(marked.answer))
             if work.se.get(id_) and marked.reference
             else []
         }
@@ -44,9 +45,14 @@ def _rows(grade: QuestionGrade) -> list[tuple[str, str, str, str]]:
     """Keyword, answer, reference and tolerance."""
 
     def shown(value: Any, digits: int = 7) -> str:
-        return "–" if value is None else f"{value:.{digits}g}"
+        if isinstance(value, list):
+            return f"[{', '.join(shown(item, digits) for item in value)}]"
+        if value is None or isinstance(value, bool):
+            return "–" if value is None else str(value)
+        return f"{value:.{digits}g}"
 
-    names = [name for name in grade.reference | grade.answer if not isinstance(grade.answer.get(name), str | list)]
+    # Words and functions have no reference.
+    names = list(grade.reference)
     return [
         (
             name,

@@ -7,7 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from grader.portable.compare import GIVEN_AWAY
+from grader.portable.follow import FOLLOW_THROUGH
 from grader.portable.near_misses import rounds_to
+from grader.portable.records import question_of
+from grader.portable.shapes import flatten
 from grader.records.grades import Flag, QuestionGrade, StudentGrade
 from grader.scoring.isolation import isolated
 
@@ -23,7 +26,11 @@ def flag_copies(students: list[StudentGrade], keys: dict[str, dict[str, dict[str
         for suspect, source, chance in _matches(students, question, expected):
             evidence[suspect, source][question] = chance
     for (suspect, source), chances in evidence.items():
-        if len(chances) > 1 and math.prod(chances.values()) * len(students) ** 2 < _FALSE_ALARMS:
+        # The parts of a question rest on one sample, so their matches are one piece of evidence.
+        by_question: dict[str, float] = {}
+        for part, chance in chances.items():
+            by_question[question_of(part)] = min(chance, by_question.get(question_of(part), 1.0))
+        if len(by_question) > 1 and math.prod(by_question.values()) * len(students) ** 2 < _FALSE_ALARMS:
             detail = f"The wrong answers to {', '.join(chances)} match those for {source}'s data to four decimals."
             students[suspect].flags.append(Flag("copied", detail))
 
@@ -36,10 +43,11 @@ def _matches(
     keys = [(student, point) for student, point in expected.items() if list(point) == names]
     answered = {}
     for index, student in enumerate(students):
-        answer = student.questions[question].answer
-        if names and set(answer) == set(names):
+        if question in student.questions:
             with isolated(student, "comparing"):
-                answered[index] = [float(answer[name]) for name in names]
+                answer = flatten(student.questions[question].answer)
+                if names and set(answer) == set(names):
+                    answered[index] = [answer[name] for name in names]
     if not answered:
         return
     rows = [[point[name] for name in names] for _, point in keys]
@@ -67,4 +75,6 @@ def _precision(value: float) -> float:
 
 def _fits_own_data(grade: QuestionGrade) -> bool:
     """Only then can an answer be a source. Honest students share the start values, zeros and other data-free slips."""
+    if grade.reason == FOLLOW_THROUGH:
+        return False
     return grade.verdict == "correct" or (not grade.waits and grade.reason not in (None, "rounded", *GIVEN_AWAY))

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 from grader.config.exam import ExamConfig
 from grader.config.roster import Student
-from grader.portable.records import Point
+from grader.portable.records import Point, question_of
 from grader.records.grades import Grades, StudentGrade
 from grader.records.run import Failure, Output
 from grader.records.submission import Cell, Claim
 from grader.scoring.holds import is_keras_2
-from grader.scoring.student import Keyed
+from grader.scoring.scheme import Keyed
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,17 @@ class GradedClass:
     ran: int = 0
     removed: list[str] = field(default_factory=list)  # files that were there at the last grading
     changes: list[Change] = field(default_factory=list)  # since `grade` last ran; only that command fills it
+    notes: list[str] = field(default_factory=list)  # for the instructor, about keys
+
+    @property
+    def parts(self) -> list[str]:
+        """Every part on anyone's paper, in the exam's order."""
+        names = dict.fromkeys(name for question in self.exam.questions for name in question.named_parts())
+        asked = dict.fromkeys(name for student in self.grades.students for name in student.questions)
+        order = [question.id for question in self.exam.questions]
+        return sorted(
+            (name for name in names | asked if name in asked), key=lambda name: order.index(question_of(name))
+        )
 
     @property
     def errors(self) -> list[str]:

@@ -60,6 +60,9 @@ class Evidence:
         # A run stored by the first release does not say which cells were compiled.
         return part in self._compiled_parts if self.run.compiled_cells else self.run.compiled
 
+    def written_cells(self, part: str) -> list[Cell]:
+        return [self._cells[number - 1] for number in self.summary.written.get(part, [])]
+
     def versions(self) -> str:
         """The student's libraries beside ours."""
         theirs, ours = self.summary.versions, self.run.versions

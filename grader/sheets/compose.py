@@ -1,122 +1,168 @@
-"""Puts sheets and solutions together. A question's wording is rendered once for the whole class."""
+"""Puts sheets and solutions together."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 from grader.config.exam import ExamConfig
 from grader.config.roster import Student
-from grader.keys.sheet_data import describe, paper
-from grader.model.problem import Problem
-from grader.model.source import standalone
-from grader.portable import kinds
-from grader.portable.keys import Key, Settings, Task
+from grader.keys.sheet_data import describe, sheet_data
+from grader.kinds.sources import Sources
+from grader.portable.keys import Key
 from grader.portable.records import Data
-from grader.records.issue import PREVIEW_MARK, Recipe, Watermark
+from grader.records.headings import heading_comment
+from grader.records.issue import PREVIEW_MARK, Dataset, Sample, Watermark
 from grader.sheets import plots
 from grader.sheets.blocks import Block, Document
 from grader.sheets.markdown import as_text
+from grader.sheets.posed import Posed, PosedPart, Poser
+from grader.sheets.prompts import Prompts
 from grader.sheets.setup_cell import setup_cell
+from grader.sheets.worked import Solutions
 from grader.wording import Wording, number
 
 _PREVIEW_ROWS = 5
+_END = Block("input", "exam.check()")
 
 
 @dataclass(frozen=True)
-class Posed:
-    """A question as the class is asked it."""
+class Issued:
+    """All that is one student's own."""
 
-    task: Task
-    problem: Problem | None
-    points: float
-    method: str
-    settings: Settings
-    recipe: Recipe | None
-
-
-@dataclass(frozen=True)
-class _Text:
-    posed: Posed
-    question: str
-    derivation: str
-    load: str
-    answer: str
-    solution: str
-    context: dict[str, Any]
+    student: Student
+    samples: dict[str, Sample]  # by question on their paper
+    keys: dict[str, Key]  # by part
+    follows: dict[str, Any]  # by part, what a practice sheet needs for follow-through
 
 
 class Composer:
-    def __init__(self, exam: ExamConfig, wording: Wording, questions: list[Posed], pictures: bool) -> None:
+    def __init__(
+        self, exam: ExamConfig, wording: Wording, sources: Sources, questions: list[Posed], pictures: bool
+    ) -> None:
         self.exam, self.wording, self.pictures = exam, wording, pictures
-        self.is_practice = exam.settings.mode == "practice"
-        self.say = wording.messages["sheet"]
-        self.texts = {posed.task.id: self._render(posed) for posed in questions}
-        self.total = sum(posed.points for posed in questions)
+        self.questions = {posed.question.id: posed for posed in questions}
+        self.is_practice, self.say = exam.settings.mode == "practice", wording.messages["sheet"]
+        self.prompts = Prompts(exam, wording)
+        self.poser = Poser(exam, wording, self.prompts)
+        self.solutions = Solutions(wording, self.prompts, sources, pictures)
+        follows = any(
+            part.kind.part.follows and part.kind.part.marking.follow_through and question.question.part
+            for question in questions
+            for part in question.parts
+        )
         self.instructions = {
             shared: wording.render(
-                "instructions.md.j2", shared=shared, practice=self.is_practice, limits=exam.settings.limits
+                "instructions.md.j2",
+                shared=shared,
+                practice=self.is_practice,
+                limits=exam.settings.limits,
+                follows=follows,
             )
             for shared in (False, True)
         }
 
-    def pair(
-        self, student: Student, watermark: Watermark, data: dict[str, Data], keys: dict[str, Key]
-    ) -> tuple[Document, Document]:
+    def texts(self, id_: str, sample: Sample) -> dict[str, str]:
+        return self.poser.word(self.questions[id_], sample).texts
+
+    def pair(self, issued: Issued, watermark: Watermark) -> tuple[Document, Document]:
         """A student's sheet and its solution."""
-        setup = self._setup(self._paper(data, keys), watermark)
-        sheet = [self._header(student, watermark), Block("markdown", self.instructions[False]), setup]
-        solution = [self._header(student, watermark, solution=True), setup]
-        for id_, text in self.texts.items():
-            sheet += [Block("markdown", text.question), *self._preview(text.posed.task, data[id_]), *self._inputs(text)]
-            solution += [Block("markdown", text.question), *self._worked(text, keys[id_])]
-        end, title, owner = Block("input", "exam.check()"), self.exam.settings.title, f"{student.name} ({student.id})"
-        return Document(title, owner, [*sheet, end]), Document(title, owner, [*solution, end])
+        student, asked = issued.student, [self.questions[id_] for id_ in issued.samples]
+        data = {id_: sample.data for id_, sample in issued.samples.items()}
+        setup, points = self._setup(self._sheet_data(asked, data, issued), watermark), sum(q.points for q in asked)
+        sheet = [self._header(student, points, watermark), Block("markdown", self.instructions[False]), setup]
+        solution = [self._header(student, points, watermark, solution=True), setup]
+        for posed in asked:
+            sample = issued.samples[posed.question.id]
+            preview = self._preview(posed.dataset, sample.data)
+            sheet += self._question(posed, self.texts(posed.question.id, sample), preview, posed.load)
+            solution += self._solved(posed, sample, issued.keys)
+        title, owner = self.exam.settings.title, f"{student.name} ({student.id})"
+        return Document(title, owner, [*sheet, _END]), Document(title, owner, [*solution, _END])
 
-    def shared(self, watermark: Watermark, table: dict[str, Any], fixed: dict[str, Data]) -> Document:
-        setup = self._setup(self._paper(fixed, {}) | {"shared": table}, watermark)
+    def shared(
+        self,
+        watermark: Watermark,
+        table: dict[str, Any],
+        examples: dict[str, Sample],
+        personal: set[str],
+        points: float,
+    ) -> Document:
+        """`personal` questions differ from student to student, so `exam.show` displays them after signing in."""
+        common = {id_: s.data for id_, s in examples.items() if id_ not in table["recipes"]}
+        content = self._sheet_data(list(self.questions.values()), common, None)
+        pooled = {id_ for pool in self.exam.settings.pool for id_ in pool.questions}
+        blocks = []
+        for id_, posed in self.questions.items():
+            texts, lead, load = self.texts(id_, examples[id_]), [], posed.load
+            if id_ in personal:
+                texts = {name: self._heading_only(name, text) for name, text in texts.items()}
+                lead.append(Block("input", f'exam.show("{id_}")'))
+            if "sampler" in table["recipes"].get(id_, {}) and posed.describes_model and id_ not in pooled:
+                lead.append(Block("markdown", self.wording.render("sampler.md.j2", **table["recipes"][id_])))
+            if id_ in pooled and load:
+                load = f'if "{id_}" in exam.questions:\n    {load}'
+            blocks += self._question(posed, texts, lead, load)
+        # Only those that sheets show: a solution's pictures may give an answer away.
+        shown = " ".join(text for id_, sample in examples.items() for text in self.texts(id_, sample).values())
+        pictures = {name: address for name, address in self.prompts.pictures.items() if name in shown}
+        setup = self._setup(content | {"shared": table | {"pictures": pictures}}, watermark)
         sign_in = Block("input", f'student_id = ""  # {self.say["type_id"]}\nexam.sign_in(student_id)')
-        blocks = [self._header(None, watermark), Block("markdown", self.instructions[True]), setup, sign_in]
-        for id_, text in self.texts.items():
-            blocks.append(Block("markdown", text.question))
-            if recipe := table["recipes"].get(id_):
-                blocks.append(Block("markdown", self.wording.render("sampler.md.j2", **recipe)))
-            blocks += self._inputs(text)
-        return Document(self.exam.settings.title, "", [*blocks, Block("input", "exam.check()")])
+        top = [self._header(None, points, watermark), Block("markdown", self.instructions[True]), setup, sign_in]
+        return Document(self.exam.settings.title, "", [*top, *blocks, _END])
 
-    def _render(self, posed: Posed) -> _Text:
-        task, wording = posed.task, self.wording
-        fields = kinds.named(task.ask).fields(task)
-        context = vars(task) | task.asked | vars(posed) | {"parameters": list(task.domains), "fields": fields}
-        context["coefficients"] = posed.problem.coefficients if posed.problem else []
-        statement, derivation = (
-            wording.render_parts(f"{task.problem}.md.j2", "derivation", **context) if task.problem else ("", "")
-        )
-        request = wording.render(f"ask/{task.ask}.md.j2", **context)
-        load = f'{", ".join(task.columns)} = exam.data("{task.id}")' if task.columns else ""
-        density = standalone(posed.problem.log_density, "log_density") if posed.problem else ""
-        return _Text(
-            posed,
-            wording.render("question.md.j2", **context, statement=statement, request=request),
-            derivation if kinds.named(task.ask).USES != "nothing" else "",
-            load,
-            f'exam.answer("{task.id}", {", ".join(f"{field.name}=..." for field in fields)})',
-            wording.render(
-                f"code/{task.ask}.py.j2", **context, load=load, density=density, model_answer=self.say["model_answer"]
-            ),
-            context,
-        )
+    def _question(self, posed: Posed, texts: dict[str, str], lead: list[Block], load: str) -> list[Block]:
+        """`lead` goes between the question's text and the cell that loads its data."""
+        id_, top = posed.question.id, [*lead, Block("code", load)] if load else lead
+        if not posed.question.part:
+            return self._section(id_, texts[id_], [*top, *self._inputs(posed, posed.parts[0])], posed.parts[0])
+        blocks = self._section(id_, texts[id_], top)
+        for part in posed.parts:
+            blocks += self._section(part.name, texts[part.name], self._inputs(posed, part), part)
+        return blocks
 
-    def _paper(self, data: dict[str, Data], keys: dict[str, Key]) -> dict[str, Any]:
-        questions = {id_: describe(text.posed.task) for id_, text in self.texts.items()}
-        messages = self.wording.messages["notebook"]
+    def _solved(self, posed: Posed, sample: Sample, keys: dict[str, Key]) -> list[Block]:
+        question, worded = posed.question, self.poser.word(posed, sample)
+        keys = {part.name: keys[part.name] for part in posed.parts}
+        code, blocks = self.solutions.shared_code(posed, worded, sample, keys), []
+        if question.part:
+            own = self.solutions.own_text(posed, question.id, question.solution, sample, None)
+            top = [block for block in (Block("markdown", own), Block("code", code)) if block.text]
+            blocks, code = self._section(question.id, worded.texts[question.id], top), ""
+        for part in posed.parts:
+            blocks += self._section(part.name, worded.texts[part.name], [], part)
+            blocks += self.solutions.blocks(posed, part, worded, sample, keys[part.name], code)
+        return blocks
+
+    def _section(self, name: str, text: str, supplied: list[Block], part: PosedPart | None = None) -> list[Block]:
+        """A heading, and the cells that the sheet supplies under it."""
+        text, cells = self.prompts.with_pictures(text), []
+        if part and part.kind.part.ask == "written":
+            cells = [text, *(block.source for block in [*supplied, _END] if block.in_notebook)]
+        return [Block("markdown", text, heading_comment(name, cells)), *supplied]
+
+    def _heading_only(self, name: str, text: str) -> str:
+        first = text.partition("\n")[0]
+        return first if first.startswith("#") else f"## {name}"
+
+    def _inputs(self, posed: Posed, part: PosedPart) -> list[Block]:
+        if part.in_cells:
+            return [Block("prose", self.say["your_answer"])]
+        blanks = ", ".join(f"{field.name}=..." for field in part.kind.part.fields)
+        answer = Block("code", f'exam.answer("{part.name}", {blanks})')
+        if part.kind.part.ask in ("choice", "written") and (posed.question.part or not posed.problem):
+            return [answer]
+        return [Block("input", f"# {self.say['your_work']}\n"), answer]
+
+    def _sheet_data(self, asked: list[Posed], data: dict[str, Data], issued: Issued | None) -> dict[str, Any]:
+        parts, messages = {}, self.wording.messages["notebook"]
+        for posed in asked:
+            for part in posed.parts:
+                spec = parts[part.name] = describe(part.kind.part, posed.dataset) | {"in_cells": part.in_cells}
+                if self.is_practice and issued:
+                    spec |= {"key": vars(issued.keys[part.name]), "settings": vars(part.settings)}
+                    spec["follows"] = issued.follows.get(part.name)
         if not self.is_practice:
-            return paper(questions, data, messages)
-        for id_, text in self.texts.items():
-            questions[id_] |= {
-                "ask": text.posed.task.ask,
-                "key": vars(keys[id_]),
-                "settings": vars(text.posed.settings),
-            }
-        return paper(questions, data, messages | {"hints": self.wording.messages["hints"]}) | {"practice": True}
+            return sheet_data(parts, data, messages)
+        return sheet_data(parts, data, messages | {"hints": self.wording.messages["hints"]}) | {"practice": True}
 
     def _setup(self, content: dict[str, Any], watermark: Watermark) -> Block:
         return Block(
@@ -124,38 +170,22 @@ class Composer:
             setup_cell(content | {"limits": self.exam.settings.limits.model_dump()}, watermark, self.say["setup"]),
         )
 
-    def _header(self, student: Student | None, watermark: Watermark, solution: bool = False) -> Block:
+    def _header(self, student: Student | None, points: float, watermark: Watermark, solution: bool = False) -> Block:
         if student:
             student = replace(student, id=as_text(student.id), name=as_text(student.name), email=as_text(student.email))
         title = as_text(self.exam.settings.title)
-        text = self.wording.render("header.md.j2", title=title, student=student, points=self.total, solution=solution)
+        text = self.wording.render("header.md.j2", title=title, student=student, points=points, solution=solution)
         return Block("markdown", text, f"<!-- {watermark} -->")
 
-    def _inputs(self, text: _Text) -> list[Block]:
-        work = [Block("code", text.load), Block("input", f"# {self.say['your_work']}\n")] if text.load else []
-        return [*work, Block("code", text.answer)]
-
-    def _preview(self, task: Task, data: Data) -> list[Block]:
+    def _preview(self, dataset: Dataset, data: Data) -> list[Block]:
         if not data:
             return []
         rows: Data = {}
         for name, column in data.items():
-            head = column[:_PREVIEW_ROWS].reshape(min(task.n, _PREVIEW_ROWS), -1).T
+            head = column[:_PREVIEW_ROWS].reshape(min(dataset.n, _PREVIEW_ROWS), -1).T
             rows |= {f"{name}[:, {at}]" if column.ndim > 1 else name: values for at, values in enumerate(head)}
         shown = {name: [number(value, 5) for value in values] for name, values in rows.items()}
-        table = Block("markdown", self.wording.render("preview.md.j2", rows=shown, n=task.n), PREVIEW_MARK)
+        table = Block("markdown", self.wording.render("preview.md.j2", rows=shown, n=dataset.n), PREVIEW_MARK)
         if not self.pictures:
             return [table]
         return [table, Block("svg", plots.data_picture(self.wording, data), self.say["data_picture"])]
-
-    def _worked(self, text: _Text, key: Key) -> list[Block]:
-        numbers = {name: value for name, value in key.expected.items() if not isinstance(value, list)}
-        result = self.wording.render("solution.md.j2", derivation=text.derivation, expected=numbers, se=key.se)
-        blocks = [Block("markdown", result), Block("code", text.solution)]
-        if key.hessian:
-            blocks.append(Block("input", self.wording.render("code/plot.py.j2", **text.context, se=key.se)))
-        if key.hessian and self.pictures:
-            blocks.append(Block("markdown", self.say["peak_picture"]))
-            pictures = plots.peaks(self.wording, key.expected, key.se, {})
-            blocks += [Block("svg", picture, self.say["peak_picture"]) for picture in pictures]
-        return blocks

@@ -37,7 +37,7 @@ class Formats:
 
 
 def _html(block: Block) -> Markup:
-    if block.kind == "markdown":
+    if block.kind in ("markdown", "caption"):
         return to_html(block.text)
     if block.kind == "svg":
         return Markup('<figure role="img" aria-label="{}">{}</figure>').format(block.note, Markup(block.text))

@@ -32,10 +32,10 @@ def notebook(cells: list[dict[str, Any]]) -> str:
 
 
 def to_notebook(document: Document) -> str:
-    return notebook([_cell(block) for block in document.blocks if block.kind != "svg"])
+    return notebook([_cell(block) for block in document.blocks if block.in_notebook])
 
 
 def _cell(block: Block) -> dict[str, Any]:
-    if block.kind == "markdown":
-        return markdown_cell(f"{block.text}\n\n{block.note}".strip())
+    if block.kind in ("markdown", "prose"):
+        return markdown_cell(block.source)
     return code_cell(block.text, collapsed=block.kind == "setup")

@@ -36,6 +36,6 @@ class Printer:
 def _block(block: Block) -> str:
     if block.kind == "svg":
         return f'#box(image(bytes({quoted(block.text)}), format: "svg", width: 6.6cm, alt: {quoted(block.note)})) '
-    if block.kind == "markdown":
+    if block.kind in ("markdown", "caption"):
         return "\n\n" + to_typst_markup(block.text)
     return "\n\n" + code_block(block.text) if block.kind == "code" else ""

@@ -10,15 +10,28 @@ from grader.records.issue import SETUP_NAME, Watermark
 
 _ROOT = Path(grader.portable.__file__).parent
 # In import order.
-_EVERY_SHEET = ("records", "capture", "receipts", "arrays", "table", "exam")
+_EVERY_SHEET = ("records", "latex", "capture", "receipts", "arrays", "table", "exam")
 _SHARED = ("draws", "shared")
-_JUDGING = ("keys", "draws", "compare", "near_misses", "kinds", "kinds.estimate", "judge")
+_JUDGING = (
+    "keys",
+    "shapes",
+    "compare",
+    "near_misses",
+    "chi_squared",
+    "decisions",
+    "rules",
+    "judge",
+    "follow",
+    "practice",
+)
 
 
 def setup_cell(paper: dict[str, Any], watermark: Watermark, title: str) -> str:
-    modules: tuple[str, ...] = _EVERY_SHEET + _SHARED * ("shared" in paper)
+    modules: tuple[str, ...] = _EVERY_SHEET
+    if "shared" in paper:
+        modules += _SHARED
     if paper["practice"]:
-        modules += _JUDGING + tuple(f"kinds.{spec['ask']}" for spec in paper["questions"].values())
+        modules += _JUDGING
     return "\n".join(
         [
             f"#@title {' '.join(title.split())}",
@@ -37,5 +50,4 @@ def _sources(modules: tuple[str, ...]) -> str:
 
 @cache
 def _source(module: str) -> str:
-    path = _ROOT.joinpath(*module.split("."))
-    return (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_text(encoding="utf-8")
+    return (_ROOT / f"{module}.py").read_text(encoding="utf-8")

@@ -11,9 +11,9 @@ def alike(graded: GradedClass, question: str) -> list[list[GradedWork]]:
     """Groups that wait come first, and right answers last."""
     groups: dict[Any, list[GradedWork]] = defaultdict(list)
     for work in graded.works.values():
-        grade = work.grade.questions[question]
+        grade = work.grade.questions.get(question)
         # Until a file is picked there is no answer to look at.
-        if work.grade.status == "graded" and grade.reason != "several_files":
+        if grade and work.grade.status == "graded" and grade.reason != "several_files":
             groups[_likeness(grade)].append(work)
 
     def urgency(group: list[GradedWork]) -> tuple[bool, bool, int]:

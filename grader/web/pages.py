@@ -43,7 +43,8 @@ def pages(backend: Backend) -> Blueprint:
     @routes.get("/question/<id_>")
     def question(id_: str) -> str:
         graded = backend.graded()
-        asked = next((question for question in graded.exam.questions if question.id == id_), None) or abort(404)
+        parts = (scheme.part for work in graded.works.values() for scheme, _ in work.keyed)
+        asked = next((part for part in parts if part.name == id_), None) or abort(404)
         return render("question", question=asked, groups=alike(graded, id_), markdown=to_html)
 
     @routes.get("/students")

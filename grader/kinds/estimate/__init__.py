@@ -1,0 +1,96 @@
+"""The maximum-likelihood estimate."""
+
+import math
+from itertools import combinations
+
+import numpy as np
+
+from grader.kinds.base import Kind
+from grader.kinds.batch import Batch, Keys, labellings, moved, no_estimate, nudged
+from grader.model.bank import fault_in
+from grader.model.problem import Problem
+from grader.portable.keys import Key
+from grader.portable.records import Data, Field, Point
+from grader.solver.fits import Fit, solve
+
+
+class Estimate(Kind):
+    mistakes = ("start_values", "true_values", "swapped", "unconstrained", "stopped_early", "not_settled", "rounded")
+    optimises = True
+    has_se = True
+    rule = "estimate"
+
+    def fields(self, trials: Batch) -> list[Field]:
+        return self.parameter_fields()
+
+    def spread(self, trials: Batch) -> Point:
+        return trials.median_se()
+
+    def tolerances(self, of_spread: Point) -> tuple[Point, Point]:
+        return of_spread, {}
+
+    def keys(self, batch: Batch) -> Keys:
+        problem, fits = batch.problem(), batch.fit()
+        starts = [fit.estimate or self.part.start for fit in fits]
+        wrong_fits = {
+            name: solve(problem, batch.data, batch.known_to(problem), log_density, starts)
+            for name, log_density in problem.wrong_models.items()
+        }
+        keys: Keys = []
+        for row, (fit, sample) in enumerate(zip(fits, batch.samples, strict=True)):
+            mistakes = {"start_values": self.part.start}
+            if sample.truth:
+                mistakes["true_values"] = sample.truth
+            mistakes |= {name: wrong[row].estimate for name, wrong in wrong_fits.items() if wrong[row].estimate}
+            keys.append(_key(problem, fit, sample.data, mistakes) if fit.estimate else no_estimate(fit))
+        return keys
+
+    def solution_needs(self, key: Key, has_recipe: bool) -> list[str]:
+        return ["model"] if has_recipe else ["model", "fit"]
+
+
+def _key(problem: Problem, fit: Fit, data: Data, mistakes: dict[str, Point]) -> Key:
+    relabel, stretch = problem.labellings or (lambda point: []), {}
+    pairs = zip([fit.estimate, *relabel(fit.estimate)], [nudged(fit), *relabel(nudged(fit))], strict=True)
+    for index, pair in enumerate(pairs):
+        at_fit, at_nudged = (slips(problem, point, data) for point in pair)
+        for name in [name for name in at_fit if name in at_nudged]:
+            form = f"{name}/{index}" if index else name
+            mistakes[form] = at_fit[name]
+            ratios = {p: shift / fit.se[p] for p, shift in moved(at_fit[name], at_nudged[name]).items()}
+            stretch[form] = {p: float(f"{ratio:.3g}") for p, ratio in ratios.items() if ratio > 1.01}
+    others = labellings(fit, problem.labellings)
+    return Key(
+        fit.estimate,
+        alternatives=[point for point, _ in others],
+        mistakes=mistakes,
+        stretch={name: ratios for name, ratios in stretch.items() if ratios},
+        se=fit.se,
+        alternative_se=[se for _, se in others],
+        hessian=fit.hessian,
+    )
+
+
+@np.errstate(all="ignore")
+def slips(problem: Problem, estimate: Point, data: Data) -> dict[str, Point]:
+    """What each named mistake makes of an estimate."""
+    changed = {f"swapped/{a},{b}": {a: estimate[b], b: estimate[a]} for a, b in combinations(list(estimate)[:5], 2)}
+    domains = problem.domains
+    logits = {name: np.log(estimate[name] / (1 - estimate[name])) for name in domains if domains[name] == "unit"}
+    if positive := [name for name in domains if domains[name] == "positive"]:
+        changed["unconstrained"] = logits | {name: np.log(estimate[name]) for name in positive}
+        changed["unconstrained/softplus"] = logits | {name: np.log(np.expm1(estimate[name])) for name in positive}
+    elif logits:
+        changed["unconstrained"] = logits
+    for name, mistake in problem.mistakes.items():
+        changed[name] = mistake({p: np.float64(value) for p, value in estimate.items()}, data)
+        if not (isinstance(changed[name], dict) and changed[name].keys() <= estimate.keys()):
+            raise fault_in(mistake, f"must return a dict of the parameters that it gets wrong: {', '.join(estimate)}.")
+    return {
+        name: estimate | {parameter: float(value) for parameter, value in point.items()}
+        for name, point in changed.items()
+        if all(map(math.isfinite, point.values()))
+    }
+
+
+KIND = Estimate
