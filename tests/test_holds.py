@@ -240,9 +240,7 @@ def test_no_saved_output_or_answer_makes_scoring_fail(tmp_path):
     assert grades["s001"]["total"] == 10
 
 
-@pytest.mark.parametrize(
-    ("module", "name"), [(student, "score_part"), (copying, "_precision"), (results, "feedback")]
-)
+@pytest.mark.parametrize(("module", "name"), [(student, "score_part"), (copying, "_precision"), (results, "feedback")])
 def test_a_failure_on_one_student_stops_nobody_else(course, monkeypatch, module, name):
     course.submit("s001", Q1, Q2)
     course.submit("s002", "exam.answer('q1', mu=123.456, sigma=1)")

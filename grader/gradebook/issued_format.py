@@ -20,7 +20,7 @@ _NAMES: dict[type, str] = {
     Calibration: "se reach",
     Settings: "atol rtol credit domains reach rule",
     Outline: "name columns domains truth start known n linear mistakes",
-    Key: "expected alternatives mistakes stretch se alternative_se hessian working failure",
+    Key: "expected alternatives mistakes stretch se alternative_se hessian optima working failure",
 }
 # For each class, the stored name of each field.
 STORED_NAMES = {

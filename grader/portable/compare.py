@@ -18,6 +18,9 @@ NearMiss = Callable[[Point, Key, Settings], Optional[str]]
 
 def compare(values: Point, key: Key, settings: Settings, near_miss: NearMiss | None = None) -> Judgement:
     reference = max([key.expected, *key.alternatives], key=lambda point: count_right(values, point, settings))
+    reference = reference | {
+        name: min(max(values[name], low), high) for name, (low, high) in key.optima.items() if name in values
+    }
     tolerance = settings.tolerance(reference)
     share = count_right(values, reference, settings) / len(reference)
     reason = None

@@ -22,6 +22,7 @@ class Key:
     se: Point = field(default_factory=dict)
     alternative_se: list[Point] = field(default_factory=list)
     hessian: list[list[float]] = field(default_factory=list)  # of the negative log-likelihood, at its minimum
+    optima: dict[str, list[float]] = field(default_factory=dict)  # where any value from low to high is as likely
     working: dict[str, Any] = field(default_factory=dict)  # numbers on the way, for the rule and the worked solution
     failure: str = ""  # why there is no key, though the sheet was issued
 

@@ -28,6 +28,8 @@ def near_miss(values: Point, key: Key, settings: Settings) -> str | None:
     truth = key.mistakes.get("true_values", {})
     if truth and all(_is_rounding_of(values[name], value) for name, value in truth.items()):
         return "true_values"
+    if not settings.reach:
+        return None
     if stopped_early(np.array([[values[name] for name in key.expected]]), key, settings)[0]:
         return "stopped_early"
     error = np.array([values[name] - value for name, value in key.expected.items()])
