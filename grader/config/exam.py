@@ -23,6 +23,7 @@ _CURES = {
     "string_type": "Write it as text, in quotes.",
     "string_pattern_mismatch": "Use only letters, digits, _ and -.",
     "model_type": "Write it as a table, such as { key = value }.",
+    "list_type": "Write it as a list, in [square brackets].",
     "dict_type": "Write it as a table, such as { name = value }.",
 }
 
@@ -114,6 +115,8 @@ def _explain(error: Any, where: Where) -> str:
         return f'{error["input"]!r} will not do. Name a file and a function in it, as in "keys.py:mean_wait".'
     if "rubric" in where:
         return 'Write each item as its text and its points, as in [["sets the score to zero", 2]].'
+    if error["type"] == "rule":  # one of the schema's own, already in words
+        return str(error["msg"])
     if error["type"] == "missing":
         return _CURES["missing"]
     if {"truth", "known", "at"} & set(where[:-1]):

@@ -1,8 +1,10 @@
 """The keys of exam.toml. Those that belong to one kind of question are in that kind's `Spec`."""
 
+from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic_core import PydanticCustomError
 
 Positive = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -12,6 +14,7 @@ Values = dict[str, float]
 
 Id = Annotated[str, Field(pattern=r"^\w[\w-]{0,39}$")]
 Text = Annotated[str, Field(min_length=1)]
+FeedbackLevel = Literal["form", "verdict", "full"]
 
 EXAM_FORMAT = 2
 MAX_OBSERVATIONS = 1_000_000
@@ -30,6 +33,36 @@ class Late(Section):
     due: AwareDatetime
     penalty_per_day: Share = 0
     extensions: dict[str, AwareDatetime] = {}
+
+
+class Online(Section):
+    """For uploads to the course server or to Gradescope."""
+
+    opens: AwareDatetime | None = None
+    closes: AwareDatetime | None = None
+    feedback: FeedbackLevel = "form"
+    attempts: Annotated[int, Field(ge=0)] = 5  # uploads that get a verdict
+    staff: list[Annotated[str, Field(min_length=1, max_length=100)]] = []
+
+    @field_validator("closes")
+    @classmethod
+    def _after_opening(cls, closes: datetime | None, info: ValidationInfo) -> datetime | None:
+        opens = info.data.get("opens")
+        if opens and closes and closes <= opens:
+            raise PydanticCustomError("rule", "The exam would close before it opens. Give a time after `opens`.")
+        return closes
+
+    @field_validator("staff")
+    @classmethod
+    def _named_once(cls, staff: list[str]) -> list[str]:
+        seen = set()
+        for name in staff:
+            if not name.strip() or name != name.strip():
+                raise PydanticCustomError("rule", "A name is blank, or has a space at one end. Remove that.")
+            if name.casefold() in seen:
+                raise PydanticCustomError("rule", "'{name}' is listed twice. List each once.", {"name": name})
+            seen.add(name.casefold())
+        return staff
 
 
 class Tolerance(Section):
@@ -88,9 +121,16 @@ class ExamFile(Section):
     mode: Literal["exam", "practice"] = "exam"
     limits: Limits = Limits()
     late: Late | None = None
+    online: Online = Online()
     credit: dict[str, Share] = {}
     question: Annotated[list[Question], Field(min_length=1)]
     pool: list[Pool] = []
 
 
-SECTIONS: dict[str, type[Section]] = {"limits": Limits, "late": Late, "tolerance": Tolerance, "pool": Pool}
+SECTIONS: dict[str, type[Section]] = {
+    "limits": Limits,
+    "late": Late,
+    "online": Online,
+    "tolerance": Tolerance,
+    "pool": Pool,
+}
