@@ -74,6 +74,7 @@ def open_folder(directory: AnyPath, first_use: bool = False) -> Iterator[ExamFol
         if book.facts.get("secret") not in (None, secret.derive("check")):
             raise GraderError(f"{private / 'secret'} is not the one that the sheets were made with. Restore it.")
         book.facts.put("secret", secret.derive("check"))
+        _require_as_new_as_sheets(path, roster, secret, book)
         yield ExamFolder(path, exam, table, roster, wording, secret, book)
 
 
@@ -96,6 +97,20 @@ def _require_unissued(path: Path, roster: list[Student]) -> None:
             f"{book} is missing or empty, though {trace} shows that the exam was issued. {Backups(book).advice()} "
             f"To start afresh, use `grader init NEW --from {path}`."
         )
+
+
+def _require_as_new_as_sheets(path: Path, roster: list[Student], secret: Secret, book: Gradebook) -> None:
+    """A backup from before a reissue would grade the new sheets against the old data."""
+    tokens = {"exam": secret.shared_token} | {student.id: secret.token(student.id) for student in roster[:3]}
+    for name, token in tokens.items():
+        sheet = path / "sheets" / f"{name}.ipynb"
+        watermarks = find_watermarks(sheet.read_text(encoding="utf-8", errors="replace")) if sheet.is_file() else []
+        if any(mark.token == token and mark.edition not in book.issued.editions() for mark in watermarks):
+            raise GraderError(
+                f"{path / 'private' / FILE_NAME} is older than {sheet}, and lacks its data. Restore a newer backup. "
+                "If there is none, move sheets/ away and repeat each `grader generate` since, with the same "
+                "exam.toml and --reissue: the same data are drawn again."
+            )
 
 
 def _trace_of_issue(path: Path) -> Path | None:

@@ -168,7 +168,10 @@ class _Collector:
         if attempt.upload:
             return ("sender", *identity(attempt.upload))
         students = self.sheets.students(attempt)
-        return ("sheet", *students) if students else ("content", attempt.digest)
+        if not students:
+            return ("content", attempt.digest)
+        # A slip can make a typed id a classmate's, so it takes the same file name too.
+        return ("sheet", attempt.file if self.sheets.has_only_typed_id(attempt) else "", *students)
 
     def _authors(self, attempts: list[Attempt]) -> set[tuple[str, ...]]:
         return {self._author(attempt) for attempt in attempts if self._is_this_exam(attempt)}

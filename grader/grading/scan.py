@@ -22,7 +22,7 @@ _OWN_FOLDERS = ("sheets", "solutions", "results", "handout")
 @dataclass
 class Scan:
     handed_in: list[Attempt] = field(default_factory=list)
-    own: list[Attempt] = field(default_factory=list)  # sheets, solutions and feedback, as the grader wrote them
+    own: list[Attempt] = field(default_factory=list)  # sheets, solutions and the rest of an exam folder
     enrolled: list[Upload] = field(default_factory=list)
 
 
@@ -35,7 +35,7 @@ def scan(folder: ExamFolder, source: Path, root: Parts) -> Scan:
             notes.texts[entry.parts] = _note(entry)
         files.append((entry, _store(folder, entry)))
     exams = [entry.parts[:-1] for entry, _ in files if entry.parts[-1] == "exam.toml"]
-    copies = [(*exam, name) for exam in exams if not sender(exam, notes, ids) for name in _OWN_FOLDERS]
+    copies = [exam for exam in exams if not sender(exam, notes, ids)]
     found = Scan()
     for entry, digest in files:
         parts, upload = entry.parts, sender(entry.parts, notes, ids)
@@ -46,7 +46,7 @@ def scan(folder: ExamFolder, source: Path, root: Parts) -> Scan:
             attempt = Attempt("/".join(parts), digest, folder.book.returned.files.summary(digest), upload)
             is_own = bool(root) and (
                 is_own_output(folder.path, entry.path or entry.archive or source)
-                or any(parts[: len(copy)] == copy for copy in copies)
+                or any(_belongs_to_copy(copy, parts, attempt) for copy in copies)
                 or (not upload and is_solution(attempt.file))
             )
             (found.own if is_own else found.handed_in).append(attempt)
@@ -65,6 +65,13 @@ def is_own_output(home: Path, path: Path) -> bool:
 def is_solution(file: str) -> bool:
     """By its name, in a copy of solutions/ alone."""
     return PurePosixPath(file).match("solutions*/SOLUTION-*")
+
+
+def _belongs_to_copy(copy: Parts, parts: Parts, attempt: Attempt) -> bool:
+    """Is it one of the exam's own files, in a whole copy of the exam folder? Work that lies in the copy is not."""
+    if parts[: len(copy)] != copy or parts == copy:
+        return False
+    return parts[len(copy)] in _OWN_FOLDERS or not (attempt.upload or attempt.summary.is_notebook)
 
 
 def _note(entry: Entry) -> str:
