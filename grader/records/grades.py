@@ -36,6 +36,7 @@ FlagKind = Literal[
     "no_gradient",
     "typed_in",
     "copied",
+    "similar_code",
     "nothing_left",
 ]
 # After these, the TA may let the grader's own points stand.
@@ -48,6 +49,7 @@ class Flag:
     detail: str
     question: str | None = None
     seen: bool = False  # the TA has looked at it
+    other: str | None = None  # the id of a classmate whose work it points to
 
     @property
     def label(self) -> str:
