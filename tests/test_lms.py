@@ -6,9 +6,14 @@ import json
 import shutil
 import unicodedata
 import zipfile
+from datetime import UTC, datetime
 
 import pytest
 from support import Q1, Q2, SMALL, Course, flags, question, refusal, run, zipped
+
+from grader.folder import open_folder
+from grader.records.decisions import Seen
+from grader.records.grades import Flag
 
 ROSTER = "id,name,email\n2027001,Synthetic Alpha,a@example.edu\n2027002,가상이,b@example.edu\n0027003,Synthetic Gamma,c@example.edu\n"
 A, B, C = "2027001", "2027002", "0027003"
@@ -21,6 +26,7 @@ CANVAS = (
     f'"Gamma, Synthetic",43,{C},c,Stats,,7.50,3\r\n'
     '"Student, Test",49,,f3a9c1,Stats,,,\r\n'
 )
+NO_SCORES = "Student,ID,SIS User ID,SIS Login ID,Section,Midterm (5521)\r\n    Points Possible,,,,,20.00\r\n"
 MOODLE = (
     "Identifier,Full name,Email address,Status,Grade,Maximum grade,Last modified (submission),Last modified (grade),Feedback comments\n"
     'Participant 7315,S. Alpha,a@example.edu,Submitted,,20.00,"Wednesday, 3 March 2027, 1:15 PM",-,kept\n'
@@ -83,7 +89,8 @@ def test_canvas(course):
         [],
     )
     filled, feedback, said = export(course, "grades.csv", CANVAS)
-    assert filled == CANVAS.replace("4.00,,1", "4.00,20.00,1").replace("EX,,2", "EX,9.00,2")
+    assert filled == NO_SCORES + f'"Alpha, Synthetic",41,{A},a,Stats,20.00\r\nGasang I,42,{B},b,Stats,9.00\r\n'
+    assert "10" in zipfile.ZipFile(io.BytesIO(feedback.read(names[1]))).read("feedback.html").decode()
     assert feedback.namelist() == names
     assert f"{B}: late" in said
     assert "20 / 20" in json.loads(feedback.read(names[0]))["cells"][0]["source"]
@@ -100,7 +107,11 @@ def test_moodle(course):
     course.hand_in("worksheet.csv", MOODLE.encode("utf-8-sig"))
     assert totals(course.grade()) == [18, 10, None]
     filled, feedback, _ = export(course, "worksheet.csv", MOODLE, encoding="utf-8-sig")
-    assert filled == MOODLE.replace("Submitted,,", "Submitted,18.00,", 1).replace("Submitted,,", "Submitted,10.00,", 1)
+    assert [line.rpartition(",")[0] for line in filled.splitlines()] == [
+        "Identifier,Full name,Email address,Grade",
+        "Participant 7315,S. Alpha,a@example.edu,18.00",
+        "Participant 7316,이 가상,b@example.edu,10.00",
+    ]
     assert feedback.namelist() == [
         "S  Alpha_7315_assignsubmission_file_/feedback.html",
         "이 가상_7316_assignsubmission_file_/feedback.html",
@@ -114,7 +125,8 @@ def test_moodle(course):
 def test_a_translated_moodle_worksheet_keeps_its_dialect(course):
     worksheet = "ID;Vollständiger Name;E-Mail-Adresse;Bewertung;Bestwertung\nTeilnehmer/in7315;Ä;a@example.edu;;20,00\n"
     course.hand_in("Ä_7315_assignsubmission_file_/exam.ipynb", course.full(A))
-    assert export(course, "w.csv", worksheet, encoding="cp1252")[0] == worksheet.replace(";;", ";20,00;")
+    filled = export(course, "w.csv", worksheet, encoding="cp1252")[0]
+    assert filled == worksheet.replace(";Bestwertung", "").replace(";;", ";")
 
 
 def test_blackboard(course):
@@ -137,7 +149,9 @@ def test_blackboard(course):
     course.hand_in("gc.xls", content.encode("utf-16"))
     assert totals(course.grade()) == [16, 10, None]
     filled, feedback, _ = export(course, "gc.xls", content, encoding="utf-16")
-    assert filled == content.replace("Needs Grading", "16.00", 1).replace("Needs Grading", "10.00")
+    assert filled == content.partition('"G"\t"S"')[0].replace("Needs Grading", "16.00", 1).replace(
+        "Needs Grading", "10.00"
+    )
     assert len(feedback.namelist()) == 2
 
 
@@ -154,7 +168,7 @@ def test_brightspace(course):
     assert (totals(course.grade()), course.results["unmatched"]) == ([20, 10, None], [])
     content = f"OrgDefinedId,Midterm Points Grade <Numeric MaxPoints:20 Weight:25>,End-of-Line Indicator\n#{A},,#\n#{B},,#\n#27003,,#\n#9,,#\n"
     filled, feedback, said = export(course, "grades.csv", content)
-    assert filled == content.replace(",,", ",20.00,", 1).replace(",,", ",10.00,", 1)
+    assert filled == content.partition("#27003")[0].replace(",,", ",20.00,", 1).replace(",,", ",10.00,", 1)
     assert feedback.namelist() == [f"{later}/feedback.html", f"{flat}/feedback.html"]
     assert "9 (row 5): not on the roster" in said
     assert f"{C}: no submission" in said
@@ -176,7 +190,7 @@ def test_gradescope(course):
     assert totals(course.grade(path)) == [18, None, 20]
     path.unlink()
     assert totals(course.grade()) == [18, None, 20]
-    assert ",18.00,1" in export(course, "grades.csv", CANVAS)[0]
+    assert ",Stats,18.00" in export(course, "grades.csv", CANVAS)[0]
 
 
 def test_nbgrader(course):
@@ -238,7 +252,7 @@ def test_an_uploader_whom_only_the_sheet_identifies_is_flagged(course):
 def test_export_gives_nobody_the_score_of_a_stranger_who_used_their_sheet(course):
     course.hand_in("stranger_77_880_exam.ipynb", course.full(A))
     with_stranger = CANVAS + "Stranger,77,999,z,Stats,,,\r\n"
-    assert export(course, "grades.csv", with_stranger)[0] == with_stranger
+    assert export(course, "grades.csv", with_stranger)[0] == NO_SCORES
 
 
 def test_differing_files_without_times_wait_until_one_is_removed(course):
@@ -250,7 +264,7 @@ def test_differing_files_without_times_wait_until_one_is_removed(course):
     student = course.grade()[A]
     assert (student["total"], flags(student)) == (None, ["several_files"])
     filled, _, said = export(course, "grades.csv", CANVAS)
-    assert filled == CANVAS
+    assert filled == NO_SCORES
     assert f"{A}: one of several files must be picked" in said
     other.unlink()
     assert course.grade()[A]["total"] == 20
@@ -283,7 +297,7 @@ def test_export_asks_where_it_would_have_to_guess(course):
     assert "'Quiz (5520)', 'Test 1 (5521)'" in refusal("export", course.path, "--into", path)
     assert "out of 100" in refusal("export", course.path, "--into", path, "--column", "test 1")
     run("export", course.path, "--into", path, "--column", "test 1", "--points", "scaled")
-    assert "4.00,50.00,1" in (course / "results/export/lms.csv").read_text()
+    assert "Stats,50.00" in (course / "results/export/lms.csv").read_text()
     assert "no grade file" in refusal("export", course.path, "--into", course / "roster.csv")
 
 
@@ -295,3 +309,130 @@ def test_names_stay_text_in_spreadsheets(tmp_path):
     for name in ("results/grades.csv", "handout/mail-merge.csv"):
         rows = csv.DictReader(io.StringIO((course / name).read_text(encoding="utf-8-sig")))
         assert [row["name"] for row in rows] == ["'=1+1", '\'@SUM(A1), "x"']
+
+
+def test_a_korean_worksheet_serves_as_roster_and_gives_times_and_extensions(course):
+    with_late(course)
+    late = "목요일, 4 3월 2027, 1:15 오후"
+    rows = [
+        ("하나", A, "제출 완료 - 1 일 늦음", late),
+        ("둘", B, "제출 완료 - 연장 기한: 금요일, 5 3월 2027, 1:00 오후", late),
+        ("셋", C, "제출 완료", "수요일, 3 3월 2027, 12:15 오후"),
+    ]
+    content = '식별자,"전체 이름","id 번호","이메일 주소",상태,성적,"최대 성적","Grade can be changed","마지막 수정됨(제출)","마지막 수정됨(성적)","피드백 코멘트"\n'
+    for number, (name, id_, status, time) in enumerate(rows, 7315):
+        content += f'참가자{number},"가상 {name}",{id_},{id_}@example.edu,"{status}",,100,예,"{time}",-,\n'
+        course.hand_in(f"가상 {name}_{number}_assignsubmission_file/exam.ipynb", course.full(id_))
+    course.write("roster.csv", content)
+    assert totals(course.grade()) == [16, 20, 20]
+    assert "out of 100" in refusal("export", course.path, "--into", course / "roster.csv")
+    started = datetime.now(UTC).replace(microsecond=0)
+    filled, _, said = export(course, "w.csv", content, "--points", "scaled", encoding="utf-8-sig")
+    header, *body = csv.reader(io.StringIO(filled))
+    assert header == ["식별자", "전체 이름", "id 번호", "이메일 주소", "성적", "마지막 수정됨(성적)"]
+    assert [row[4] for row in body] == ["80.00", "100.00", "100.00"]
+    # Moodle skips a row that is older than its record, which handing out the sheets has made.
+    assert all(started <= datetime.strptime(row[5], "%Y-%m-%d %H:%M:%S %z") <= datetime.now(UTC) for row in body)
+    assert "modified more recently" in said
+
+
+def test_a_time_that_cannot_be_read_holds_the_total_only_where_it_decides(course):
+    with_late(course)
+    content = MOODLE.replace("Wednesday, 3 March 2027, 1:15 PM", "3/4/2027 13:15")
+    content = content.replace("b@example.edu,Submitted", "b@example.edu,Submitted - Extension granted until: 3/5/27")
+    content = content.replace(
+        "No submission,,20.00,-", "Submitted - Extension granted until: 3/5/27,,20.00,2027-03-04 09:00"
+    )
+    for name, id_ in (("S. Alpha_7315", A), ("이 가상_7316", B), ("S. Gamma_7317", C)):
+        course.hand_in(f"{name}_assignsubmission_file/exam.ipynb", course.full(id_))
+    course.hand_in("w.csv", content)
+    grades = course.grade()
+    assert (totals(grades), list(map(flags, grades.values()))) == (
+        [None, 20, None],
+        [["unread_time"], [], ["unread_time"]],
+    )
+    filled, _, said = export(course, "w.csv", content)
+    assert ("7315" in filled, "7316" in filled, "3/4/2027 13:15" in said) == (False, True, True)
+    with open_folder(course.path) as folder:
+        flag = Flag(**{key: grades[C]["flags"][0][key] for key in ("kind", "detail")})
+        folder.book.decisions.add([Seen(flag.label).on(C)])
+        folder.book.commit()
+    course.hand_in("w.csv", content.replace("3/4/2027", "2027-03-04"))
+    assert totals(course.grade()) == [16, 20, 20]
+
+
+def test_a_moodle_group_is_not_the_participant_of_its_number(course):
+    course.hand_in("Team Red_7315_assignsubmission_file/exam.ipynb", course.full(B))
+    course.hand_in("Team Blue-S. Gamma_7317_assignsubmission_file_/exam.ipynb", course.half(C))
+    course.hand_in("w.csv", MOODLE)
+    assert totals(course.grade()) == [None, None, 10]
+    (entry,) = course.results["unmatched"]
+    assert (entry["likely"][0], "group" in entry["why"]) == (B, True)
+    assert "7315" not in export(course, "w.csv", MOODLE)[0]
+
+
+def test_canvas_quiz_uploads(course):
+    names = {A: "alpha_synthetic41", B: "42", C: "gamma_synthetic43"}  # Canvas keeps only ASCII here
+    course.hand_in(
+        "quiz.zip",
+        zipped({f"{name}_question_9001_88{id_}_exam.ipynb": course.full(id_) for id_, name in names.items()}),
+    )
+    course.hand_in("grades.csv", CANVAS)
+    assert [(student["total"], flags(student)) for student in course.grade().values()] == [(20, [])] * 3
+    assert export(course, "grades.csv", CANVAS)[1].namelist() == []
+
+
+def test_a_students_own_file_name_is_no_canvas_user(course):
+    names = {A: f"{A}_2027_03_03", B: f"midterm_{B}_2_final", C: "exam_20270303_1315_final"}
+    for id_, name in names.items():
+        course.hand_in(f"{name}.ipynb", course.full(id_))
+    course.hand_in("grades.csv", CANVAS)
+    assert [(student["total"], flags(student)) for student in course.grade().values()] == [(20, [])] * 3
+
+
+def test_translated_blackboard(course):
+    with_late(course)
+    receipt = "Naam: Gasang I (b)\r\nBestanden:\r\n\tOorspronkelijke bestandsnaam: 시험.ipynb\r\n\tBestandsnaam: Midterm_x.ipynb\r\n"
+    download = {
+        "Midterm_ada_poging_2027-03-06-13-15-42_exam.ipynb": course.full(A),
+        "Midterm_b_poging_2027-03-03-13-15-42.txt": receipt,
+        "Midterm_x.ipynb": course.full(B),
+    }
+    course.hand_in("gradebook_ST2_Midterm_2027-03-09-10-00-00.zip", zipped(download))
+    content = "Achternaam,Voornaam,Gebruikersnaam,Student-ID,Laatste toegang,Toets [Totaal punten: 5 Score] |7,Midterm [Totaal punten: 40 Score] |8\n"
+    content += f"A,S,ada,{A},,4,\nI,G,b,{B},,3,\n"
+    course.hand_in("gc.csv", content)
+    assert totals(course.grade()) == [12, 18, None]
+    filled = export(course, "gc.csv", content, "--points", "scaled")[0]
+    assert filled.splitlines()[1:] == [f"A,S,ada,{A},24.00", f"I,G,b,{B},36.00"]
+
+
+def test_times_in_other_zones_and_orders(course):
+    course.edit("[[question]]", LATE.replace("+09:00", "-06:00") + "[[question]]")
+    for id_, stamp in ((A, "2027-03-03 20:01:00.123456 CET"), (C, "2027-03-03 13:01:00.123456 CST")):
+        course.hand_in(f"submitted/{id_}/mid/e.ipynb", course.full(id_))
+        course.hand_in(f"submitted/{id_}/mid/timestamp.txt", stamp)
+    course.hand_in("50913-8841 - 가상이 - 6 March 2027 115 PM/e.ipynb", course.full(B))
+    assert totals(course.grade()) == [18, 12, 18]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (CANVAS.replace("20.00", "n/a"), "cannot be read from 'n/a'"),
+        (CANVAS.replace("20.00", ""), "cannot be read"),
+        (CANVAS.replace("20.00", '"1,000.00"'), "out of 1000"),
+        (CANVAS.replace("20.00", "0.00"), "out of 0"),
+        (MOODLE.replace("20.00", '"Fail\nPass"'), "on a scale"),
+        (f'OrgDefinedId,"M Points Grade <Numeric MaxPoints:1,000>",End-of-Line Indicator\n#{A},,#\n', "'1,000'"),
+    ],
+)
+def test_a_maximum_in_doubt_stops_the_export(course, content, words):
+    assert words in refusal("export", course.path, "--into", course.write("lms.csv", content))
+    assert not (course / "results/export").exists()
+
+
+def test_a_file_that_gives_no_maximum_is_filled_with_a_reminder(course):
+    course.hand_in("a.ipynb", course.half(A))
+    filled, _, said = export(course, "g.csv", f"OrgDefinedId,M Points Grade,End-of-Line Indicator\n#{A},,#\n")
+    assert (f"#{A},10.00,#" in filled, "check that 'M' is out of 20" in said) == (True, True)

@@ -124,7 +124,7 @@ def review(server: ReviewServer) -> int:
 def export(done: Exported) -> int:
     print(f"Wrote {_count(len(done.scores), 'score')} to the column '{done.column}' in {done.grade_file}")
     print(f"Packed the feedback in {done.feedback}")
-    _list("Left out, with their cells unchanged", [f"{who}: {why}" for who, why in done.left_out.items()], most=None)
+    _list("Left out of the file", [f"{who}: {why}" for who, why in done.left_out.items()], most=None)
     _list("No feedback packed, since their file did not come from this LMS", done.without_feedback)
     _list("Not yet looked at in `grader review`", done.unreviewed)
     _changes("Totals that changed since the last `grader export`", done.changes)

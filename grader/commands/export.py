@@ -1,5 +1,6 @@
-"""`grader export`: a filled-in copy of the LMS's grade file, and the feedback packed as that LMS takes it."""
+"""`grader export`: the scores in the form of the LMS's grade file, and the feedback packed as that LMS takes it."""
 
+import io
 import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,9 +13,9 @@ from grader.grading.runs import RunOptions
 from grader.grading.update import bring_up_to_date
 from grader.intake.directory import identity
 from grader.lms.grade_file import GradeFile, read_grade_file
-from grader.lms.interface import Column
+from grader.lms.interface import Column, Format
 from grader.records.submission import Upload
-from grader.scoring.graded import Change, GradedClass, GradedWork
+from grader.scoring.graded import Change, GradedWork
 
 
 @dataclass
@@ -46,8 +47,13 @@ def export(
         rows = source.enrolments()
         # The file may identify uploaders whom only their sheets did so far.
         graded = bring_up_to_date(folder, RunOptions(sandbox=sandbox), enrolled=[row.upload for row in rows])[0]
-        factor = _factor(source, target, graded, points)
+        ours = graded.grades.students[0].max
+        factor = _factor(source, target, ours, points)
         done = Exported(path, source.table.header[target.index], source.lms.ADVICE)
+        if target.maximum is None and not points:
+            done.advice = (
+                f"The file gives no maximum, so check that '{target.title}' is out of {ours:g}.\n{done.advice}"
+            )
         scores, reached, listed = {}, [], set()
         for row in rows:
             work = graded.works.get(graded.links.get(identity(row.upload), ""))
@@ -73,15 +79,18 @@ def export(
     return done
 
 
-def _factor(source: GradeFile, column: Column, graded: GradedClass, points: str | None) -> float:
-    ours = graded.grades.students[0].max
-    try:
-        theirs = float(column.maximum.replace(",", "."))
-    except ValueError:
-        theirs = 0.0
-    if points == "scaled" and not (theirs and ours):
+def _factor(source: GradeFile, column: Column, ours: float, points: str | None) -> float:
+    theirs = column.points
+    if points == "raw" or (not points and column.maximum is None):
+        return 1.0
+    if theirs is None and column.maximum is not None:
+        raise GraderError(
+            f"{source.table.path}: the maximum of '{column.title}' cannot be read from '{column.maximum}'. "
+            f"Download the file again or, if the column is out of {ours:g} points, add --points raw."
+        )
+    if theirs is None or (points == "scaled" and not (theirs and ours)):
         raise GraderError(f"{source.table.path}: '{column.title}' has no maximum to scale to. Use --points raw.")
-    if not points and theirs and abs(theirs - ours) > 0.005:
+    if not points and abs(theirs - ours) > 0.005:
         raise GraderError(
             f"{source.table.path}: '{column.title}' is out of {theirs:g} points, but the exam is out of {ours:g}. "
             "Add --points scaled or --points raw."
@@ -96,7 +105,17 @@ def _pack(source: GradeFile, reached: list[tuple[Upload, GradedWork]], done: Exp
             attempts = [work.claim.chosen, *work.claim.attempts]
             uploaded = next((a.upload for a in attempts if a and a.upload and a.upload.lms == source.lms.NAME), None)
             if place := source.lms.feedback_name(enrolled, uploaded):
-                name, suffix = place
-                archive.write(results / "feedback" / f"{work.student.id}.{suffix}", name)
+                name, kind = place
+                archive.writestr(name, _feedback(results / "feedback", work.student.id, kind))
             else:
                 done.without_feedback.append(work.student.id)
+
+
+def _feedback(folder: Path, student: str, kind: Format) -> bytes:
+    if kind != "zip":
+        return (folder / f"{student}.{kind}").read_bytes()
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for suffix in ("html", "ipynb"):
+            archive.write(folder / f"{student}.{suffix}", f"feedback.{suffix}")
+    return content.getvalue()

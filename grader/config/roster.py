@@ -1,9 +1,11 @@
 """The class list: a plain spreadsheet, or an LMS's export."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from grader.config.layouts import english_headers
 from grader.config.tables import Table, read_table
 from grader.config.text import fold, tidy
 from grader.errors import GraderError
@@ -19,6 +21,7 @@ _IDS = [*_NUMBERS, "sisloginid", "id", *_LOGINS, *_EMAILS, "identifier"]
 _NAMES = ["name", "fullname", "studentname", "student", "이름", "성명", "학생명", "vollständigername", "nombrecompleto"]
 _GIVEN_NAMES = ["firstname", "givenname", "vorname", "이름"]
 _FAMILY_NAMES = ["lastname", "surname", "familyname", "nachname", "성"]
+_ANY_NAME = {*_NAMES, *_GIVEN_NAMES, *_FAMILY_NAMES}
 
 _NOT_STUDENTS = {"pointspossible", "studenttest"}
 _SAFE_ID = re.compile(r"\w[\w.@+-]{0,79}")
@@ -51,15 +54,26 @@ def read_people_table(path: Path) -> Table:
     def is_header(cells: list[str]) -> bool:
         return any(fold(cell) in _IDS for cell in cells)
 
-    return read_table(path, is_header, "the columns id and name")
+    def is_wide(cells: list[str]) -> bool:
+        return sum(map(bool, cells)) > 2 and not any("@" in cell for cell in cells)
+
+    wanted = "the columns id and name, or leave an LMS's file as it was downloaded"
+    try:
+        return read_table(path, is_header, wanted)
+    except GraderError:
+        # An LMS's file may be in a language of which we know no header.
+        with suppress(GraderError):
+            if english_headers(table := read_table(path, is_wide, wanted)):
+                return table
+        raise
 
 
 def people(table: Table) -> list[tuple[int, Student]]:
     """Each student's row number and details, unchecked. Skips the rows that Canvas adds."""
-    header = [fold(cell) for cell in table.header]
+    header = _header(table)
     rows = [(number, dict(zip(header, map(_unwrap, cells), strict=True))) for number, cells in table.body()]
     if "section" in header and "id" in header:
-        rows = [(n, row) for n, row in rows if _name(row) and fold(_name(row)) not in _NOT_STUDENTS]
+        rows = [(number, row) for number, row in rows if not _is_added_by_canvas(row)]
     # In a plain roster, a column that is added later must not change who is who.
     candidates = ["id", *_IDS] if "name" in header else _IDS
     id_column = next((column for column in candidates if any(row.get(column) for _, row in rows)), "")
@@ -68,28 +82,55 @@ def people(table: Table) -> list[tuple[int, Student]]:
     def student(row: dict[str, str]) -> Student:
         id_ = row.get(id_column, "")
         aliases = list(dict.fromkeys(row[column] for column in alias_columns if row.get(column)))
-        return Student(
-            id_.replace(" ", "") if id_column == "identifier" else id_, _name(row), _first(row, _EMAILS), aliases
-        )
+        if id_column == "identifier":
+            id_ = re.sub("[ /]", "", id_)
+        return Student(id_, _name(row), _first(row, _EMAILS), aliases)
 
     return [(number, student(row)) for number, row in rows]
 
 
 def read_roster(table: Table) -> list[Student]:
-    header = [fold(cell) for cell in table.header]
+    header = _header(table)
     for column in {*_IDS, *_NAMES}:
         if header.count(column) > 1:
             raise table.error(table.header_row + 1, f"the column '{column}' occurs twice. Rename or remove one.")
     listed, seen = people(table), dict[str, int]()
     if not listed:
         raise table.error(table.header_row + 2, "there are no students. Add one row for each.")
-    if not {*_NAMES, *_GIVEN_NAMES, *_FAMILY_NAMES, "orgdefinedid"} & set(header) and set(header) - {*_IDS, ""}:
+    if not {*_ANY_NAME, "orgdefinedid"} & set(header) and set(header) - {*_IDS, ""}:
         raise table.error(table.header_row + 1, "no column holds the names. Add one with the header 'name'.")
     for number, student in listed:
         if complaint := _complaint(student.id, seen):
             raise table.error(number, complaint)
         seen[student.id.casefold()] = number
     return [student for _, student in listed]
+
+
+def _header(table: Table) -> list[str]:
+    """Folded, and in English where an LMS's layout says what a column is."""
+    header = [fold(cell) for cell in table.header]
+    is_identifier = header[0] == "id" and all("/" in cells[0] for _, cells in table.body())  # Teilnehmer/in7315
+    # Where the headers alone say who is who they decide, since issued sheets depend on the ids.
+    if _ANY_NAME & set(header) and set(_IDS) & set(header) and not is_identifier:
+        return header
+    for index, english in english_headers(table).items():
+        if english == "idnumber" and set(_NUMBERS) & set(header):
+            continue
+        if english == "identifier" or (header[index] not in _IDS and english not in header):
+            header[index] = english
+    return header
+
+
+def _is_added_by_canvas(row: dict[str, str]) -> bool:
+    name = fold(_name(row))
+    if not name or name in _NOT_STUDENTS:
+        return True
+    is_canvas = "sisloginid" in row or next(iter(row)) in ("student", "lastname")
+    if not is_canvas or row.get("sisuserid"):
+        return False
+    is_points_row = "sisloginid" in row and not (row["id"] or row["sisloginid"] or row["section"])
+    # The test student's name is translated, but its login is always a long hash.
+    return is_points_row or name == "teststudent" or bool(re.fullmatch("[0-9a-f]{40}", row.get("sisloginid", "")))
 
 
 def _complaint(id_: str, seen: dict[str, int]) -> str | None:

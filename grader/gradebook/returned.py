@@ -93,6 +93,9 @@ def _stored(upload: Upload) -> dict[str, Any]:
         "time": upload.time.isoformat() if upload.time else None,
         "late": upload.late,
         "label": upload.label,
+        "unread_time": upload.unread_time,
+        "extension": upload.extension.isoformat() if upload.extension else None,
+        "unread_extension": upload.unread_extension,
     }
 
 
@@ -105,4 +108,8 @@ def _upload(stored: dict[str, Any]) -> Upload:
         time=datetime.fromisoformat(stored["time"]) if stored["time"] else None,
         late=stored["late"],
         label=stored["label"],
+        # The first release stored none of these.
+        unread_time=stored.get("unread_time", ""),
+        extension=datetime.fromisoformat(stored["extension"]) if stored.get("extension") else None,
+        unread_extension=stored.get("unread_extension", ""),
     )

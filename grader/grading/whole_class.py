@@ -10,7 +10,7 @@ from grader.grading.inbox import Inbox
 from grader.grading.papers import Papers
 from grader.grading.runs import Runs, Work
 from grader.intake.claims import claim_for
-from grader.intake.directory import Directory, identity
+from grader.intake.directory import Directory
 from grader.intake.owners import Ownership, Sheets, find_owners
 from grader.issuing.issuer import Issuer
 from grader.keys.pools import common_maximum
@@ -84,11 +84,6 @@ class ClassGrader:
             present = [attempt for attempt in attempts if (attempt.file, attempt.digest) not in inbox.remembered]
             ownership.files[student] = present or attempts
         claims = {student.id: claim_for(student.id, ownership, sheets, self.decisions) for student in roster}
-        times = {identity(upload): upload.time for upload in inbox.enrolled if upload.time}
-        for claim in claims.values():
-            # Moodle gives the time in its grade file only.
-            if claim.chosen and claim.chosen.upload and not claim.time:
-                claim.time = times.get(identity(claim.chosen.upload))
         return ownership, claims
 
     def _followed(

@@ -23,6 +23,7 @@ def claim_for(student: str, ownership: Ownership, sheets: Sheets, decisions: Sta
         # Handing in the same work again after the deadline does not make it late.
         same = [attempt for attempt in claim.attempts if _work(attempt) == _work(chosen)]
         claim.time = min((time for attempt in same if (time := _time(attempt))), key=_ordered, default=None)
+        claim.unread_time = next((a.upload.unread_time for a in same if a.upload and a.upload.unread_time), "")
         _check_sheet(claim, chosen, sheets, decisions.accepted(student, chosen.digest))
         if chosen.upload and identity(chosen.upload) in ownership.unconfirmed:
             who = chosen.upload.name or chosen.upload.key

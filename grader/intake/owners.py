@@ -2,9 +2,10 @@
 
 import unicodedata
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from grader.intake.directory import Directory, Identity, identity
+from grader.intake.lookalikes import GROUP, without_lookalikes
 from grader.records.decisions import Standing
 from grader.records.grades import Unmatched
 from grader.records.submission import Attempt, Upload
@@ -47,6 +48,7 @@ class Ownership:
 
 def find_owners(attempts: list[Attempt], enrolled: list[Upload], sheets: Sheets, decisions: Standing) -> Ownership:
     directory = sheets.directory
+    attempts = _with_times(without_lookalikes(attempts, enrolled, directory, sheets.students), enrolled)
     links = directory.link([*enrolled, *(attempt.upload for attempt in attempts if attempt.upload)])
     by_sheet = _link_by_sheet(attempts, links, sheets)
     links |= by_sheet
@@ -80,6 +82,17 @@ def find_owners(attempts: list[Attempt], enrolled: list[Upload], sheets: Sheets,
                 misled.add(identity(attempt.upload))
     links = {who: student for who, student in links.items() if who not in misled}
     return Ownership(files, unmatched, links, set(by_sheet) - misled)
+
+
+def _with_times(attempts: list[Attempt], enrolled: list[Upload]) -> list[Attempt]:
+    """Moodle gives times and extensions in its grade file only. Of several files, the last that has a time counts."""
+    rows = {identity(row): row for row in enrolled if row.time or row.unread_time}
+    timed = []
+    for attempt in attempts:
+        if attempt.upload and (row := rows.get(identity(attempt.upload))):
+            attempt = replace(attempt, upload=replace(row, name=attempt.upload.name, label=attempt.upload.label))
+        timed.append(attempt)
+    return timed
 
 
 def _doubt_typed_id(student: str, attempt: Attempt, directory: Directory, absent: set[str]) -> Unmatched | None:
@@ -118,6 +131,9 @@ def _link_by_sheet(attempts: list[Attempt], links: dict[Identity, str], sheets: 
 
 def _why(attempt: Attempt, sheets: Sheets) -> str:
     summary, upload = attempt.summary, attempt.upload
+    if upload and upload.key.startswith(GROUP):
+        number = upload.key.removeprefix(GROUP)
+        return f"'{upload.name}' is not Moodle's participant {number}, so it may be a group's work. Say whose it is"
     if upload and upload.lms:
         who = f"{upload.name} ({upload.key})" if upload.name else upload.key
         cure = "Check the roster, and that the LMS's latest grade file is in submissions/"

@@ -1,65 +1,88 @@
 """Blackboard Learn."""
 
 import re
-from datetime import datetime
 
+from grader.config.layouts import BLACKBOARD_COLUMN
 from grader.config.roster import Student
 from grader.config.tables import Table
-from grader.lms.interface import Column, Notes, Parts, plain_name
+from grader.lms.interface import Column, Format, Frame, Notes, Parts, plain_name, read_points, timed
 from grader.records.submission import Upload
 
 NAME = "Blackboard"
 ADVICE = "Upload the grade file under Work Offline. Blackboard has no known bulk upload for the feedback files."
 
-_ATTEMPT = re.compile(r"(?P<stem>(?P<lead>.+?)_attempt_(?P<time>\d{4}(-\d\d){5}))(?P<rest>.*)")
-_COLUMN = re.compile(r"(?P<title>.+?)( \[Total Pts: (?:up to )?(?P<maximum>[\d.,]*)[^\]]*\])? ?\|\d+")
+# The word for "attempt" is translated. The download itself is called gradebook_<course>_<title>_<time>.
+_ATTEMPT = re.compile(
+    r"(?P<stem>(?P<lead>[^_]*_.+?)_(?P<word>[^\d_]+)_(?P<day>\d{4}-\d\d-\d\d)-(?P<clock>\d\d-\d\d-\d\d))(?P<rest>.*)"
+)
+_SENDER = re.compile(r"\W*[^:：\n]+[:：] ?(?P<name>.*) \((?P<login>\S+)\)\s*$", re.MULTILINE)
+# Under a receipt's last heading, each file has two indented lines: its original name, then its stored one.
+_STORED = re.compile(r"^[ \t]*Filename: (.+?)\s*$|^[ \t]+\S.*\n[ \t]+[^:：\n]+[:：] ?(.+?)\s*$", re.MULTILINE)
+_IDS = ("Last Name", "First Name", "Username", "Student ID")
 
 
 def is_note(parts: Parts) -> bool:
-    found = _ATTEMPT.fullmatch(parts[-1])
+    found = _attempt(parts[-1])
     return bool(found and found["rest"] == ".txt")
 
 
 def upload(parts: Parts, depth: int, notes: Notes) -> Upload | None:
-    found = _ATTEMPT.fullmatch(parts[depth]) or _ATTEMPT.fullmatch(_receipt_listing(parts[: depth + 1], notes))
+    found = _attempt(parts[depth]) or _attempt(_receipt_listing(parts[: depth + 1], notes))
     if not found:
         return None
-    try:
-        time = datetime.strptime(found["time"], "%Y-%m-%d-%H-%M-%S")
-    except ValueError:
-        return None
-    receipt = notes.texts.get((*parts[:depth], f"{found['stem']}.txt"), "")
-    if sender := re.match(r"\W*Name: (.*) \((\S+)\)\s*$", receipt, re.MULTILINE):
-        return Upload(NAME, sender[2], sender[1], [sender[2]], time)
+    time = f"{found['day']} {found['clock'].replace('-', ':')}"
+    if sender := _SENDER.match(notes.texts.get((*parts[:depth], f"{found['stem']}.txt"), "")):
+        return timed(Upload(NAME, sender["login"], sender["name"], [sender["login"]]), time)
     # Both the title and the username may hold underscores, so the roster decides where one ends.
     words = found["lead"].split("_")
-    return Upload(
-        NAME,
-        words[-1] if len(words) < 3 else found["lead"],
-        "",
-        ["_".join(words[at:]) for at in range(1, len(words))],
-        time,
-    )
+    logins = ["_".join(words[at:]) for at in range(1, len(words))]
+    return timed(Upload(NAME, words[-1] if len(words) < 3 else found["lead"], "", logins), time)
 
 
 def recognises(table: Table) -> bool:
-    return "Username" in table.header and (bool(columns(table)) or "Last Access" in table.header)
+    if "Username" in table.header:
+        return bool(columns(table)) or "Last Access" in table.header
+    return any(map(BLACKBOARD_COLUMN.fullmatch, table.header[len(_IDS) :]))
 
 
-def enrolment(row: dict[str, str], person: Student) -> Upload:
-    return Upload(NAME, row["Username"], person.name, person.aliases)
+def enrolments(table: Table, people: dict[int, Student]) -> dict[int, Upload]:
+    at = (table.header if "Username" in table.header else _IDS).index("Username")
+    logins = {row: cells[at] for row, cells in table.body()}
+    return {
+        row: Upload(NAME, logins[row], person.name, list(dict.fromkeys([*person.aliases, logins[row]])))
+        for row, person in people.items()
+    }
 
 
 def columns(table: Table) -> list[Column]:
-    return [
-        Column(index, found["title"], found["maximum"] or "")
-        for index, found in enumerate(map(_COLUMN.fullmatch, table.header))
-        if found and found["title"] not in ("Total", "Weighted Total")
-    ]
+    found = []
+    for index, header in enumerate(table.header):
+        column = BLACKBOARD_COLUMN.fullmatch(header)
+        if not column or column["title"] in ("Total", "Weighted Total"):
+            continue
+        # As in [Total Pts: 40 Score]. The words are translated.
+        stated = re.search(r"[:：]\D*(\d(?:[\d.,' ]*\d)?)", column["about"] or "")
+        maximum = stated[1] if stated else column["about"]
+        found.append(Column(index, column["title"], maximum, read_points(maximum or "")))
+    return found
 
 
-def feedback_name(enrolled: Upload, uploaded: Upload | None) -> tuple[str, str]:
+def frame(table: Table) -> Frame:
+    if "Username" in table.header:
+        return Frame([index for index, header in enumerate(table.header) if header in _IDS])
+    return Frame(list(range(len(_IDS))))
+
+
+def feedback_name(enrolled: Upload, uploaded: Upload | None) -> tuple[str, Format]:
     return f"{plain_name(enrolled.name)}_{re.sub(r'[^a-zA-Z0-9_.@-]', '-', enrolled.key)}_feedback.html", "html"
+
+
+def _attempt(name: str) -> re.Match[str] | None:
+    found = _ATTEMPT.fullmatch(name)
+    if not found or found["word"] == "attempt":
+        return found
+    is_file = found["rest"] == ".txt" or found["rest"].startswith("_")
+    return found if is_file and not name.startswith("gradebook_") else None
 
 
 def _receipt_listing(parts: Parts, notes: Notes) -> str:
@@ -67,7 +90,7 @@ def _receipt_listing(parts: Parts, notes: Notes) -> str:
     if NAME not in notes.parsed:
         listed: dict[Parts, set[str]] = {}
         for path in filter(is_note, notes.texts):
-            for name in re.findall(r"^\s*Filename: (.+?)\s*$", notes.texts[path], re.MULTILINE):
-                listed.setdefault((*path[:-1], name), set()).add(path[-1])
+            for english, translated in _STORED.findall(notes.texts[path]):
+                listed.setdefault((*path[:-1], english or translated), set()).add(path[-1])
         notes.parsed[NAME] = {file: receipts.pop() for file, receipts in listed.items() if len(receipts) == 1}
     return notes.parsed[NAME].get(parts, "")

@@ -1,12 +1,10 @@
 """D2L Brightspace."""
 
 import re
-from contextlib import suppress
-from datetime import datetime
 
 from grader.config.roster import Student
 from grader.config.tables import Table
-from grader.lms.interface import Column, Notes, Parts
+from grader.lms.interface import Column, Format, Frame, Notes, Parts, read_points, timed
 from grader.records.submission import Upload
 
 NAME = "Brightspace"
@@ -15,7 +13,9 @@ ADVICE = "Import the grade file under Grades, and the zip with the assignment's 
 _SUBMISSION = re.compile(
     r"(?P<label>(?P<user>\d+)-\d+ - (?P<name>.+?) - (?P<time>(?:(?! - ).)*\d{4}(?:(?! - ).)*))( - .+)?"
 )
-_COLUMN = re.compile(r"(?P<title>.+) Points Grade(?: <.*?MaxPoints:(?P<maximum>[\d.,]+).*>)?")
+_COLUMN = re.compile(r"(?P<title>.+) Points Grade(?: <(?P<about>.*)>)?")
+_CLOCK = re.compile(r"(\d{4}.*[^\d_]\d{1,2})_?(\d\d)(\D*)$")  # a name cannot hold its colon
+_IDS = ("OrgDefinedId", "Username")
 
 
 def is_note(parts: Parts) -> bool:
@@ -26,21 +26,11 @@ def upload(parts: Parts, depth: int, notes: Notes) -> Upload | None:
     found = _SUBMISSION.fullmatch(parts[depth])
     if not found:
         return None
-    time = None
-    with suppress(ValueError):
-        # The time has no colon. Unpadded, strptime would read 115 PM as 11:05.
-        padded = re.sub(r"\b(\d{3}) ([AP]M)$", r"0\1 \2", found["time"])
-        time = datetime.strptime(padded, "%b %d, %Y %I%M %p")
     # Some sites put the username before the name.
     first = found["name"].split(" ")[0]
-    return Upload(
-        NAME,
-        found["user"],
-        found["name"],
-        [first] if first == first.lower() and first.isascii() else [],
-        time,
-        label=found["label"],
-    )
+    logins = [first] if first == first.lower() and first.isascii() else []
+    sender = Upload(NAME, found["user"], found["name"], logins, label=found["label"])
+    return timed(sender, re.sub(_CLOCK, r"\1:\2\3", found["time"]))
 
 
 def recognises(table: Table) -> bool:
@@ -48,15 +38,24 @@ def recognises(table: Table) -> bool:
     return "OrgDefinedId" in header or {"Username", "End-of-Line Indicator"} <= header
 
 
-def enrolment(row: dict[str, str], person: Student) -> Upload:
+def enrolments(table: Table, people: dict[int, Student]) -> dict[int, Upload]:
     """The grade file lacks the number that downloads carry, so its rows are joined to the roster on their own."""
-    return Upload(f"{NAME} grades", person.id, person.name, person.aliases)
+    return {row: Upload(f"{NAME} grades", person.id, person.name, person.aliases) for row, person in people.items()}
 
 
 def columns(table: Table) -> list[Column]:
-    titles = map(_COLUMN.fullmatch, table.header)
-    return [Column(index, found["title"], found["maximum"] or "") for index, found in enumerate(titles) if found]
+    found = []
+    for index, header in enumerate(table.header):
+        if column := _COLUMN.fullmatch(header):
+            stated = re.search(r"MaxPoints: ?(\S*)", column["about"] or "")
+            maximum = stated[1] if stated else column["about"]
+            found.append(Column(index, column["title"], maximum, read_points(maximum or "")))
+    return found
 
 
-def feedback_name(enrolled: Upload, uploaded: Upload | None) -> tuple[str, str] | None:
+def frame(table: Table) -> Frame:
+    return Frame([index for index, header in enumerate(table.header) if header in (*_IDS, "End-of-Line Indicator")])
+
+
+def feedback_name(enrolled: Upload, uploaded: Upload | None) -> tuple[str, Format] | None:
     return (f"{uploaded.label}/feedback.html", "html") if uploaded else None

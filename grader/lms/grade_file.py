@@ -1,4 +1,4 @@
-"""An LMS's own grade file: whom it lists, and a copy with one column filled in."""
+"""An LMS's own grade file: whom it lists, and the file to upload in return."""
 
 import csv
 import io
@@ -21,8 +21,8 @@ class GradeFile:
     table: Table
 
     def enrolments(self) -> list[Enrolment]:
-        rows = {number: dict(zip(self.table.header, cells, strict=True)) for number, cells in self.table.body()}
-        return [Enrolment(number, self.lms.enrolment(rows[number], person)) for number, person in people(self.table)]
+        listed = self.lms.enrolments(self.table, dict(people(self.table)))
+        return [Enrolment(row, upload) for row, upload in listed.items()]
 
     def column(self, wanted: str | None, exam_title: str) -> Column:
         columns, path = self.lms.columns(self.table), self.table.path
@@ -43,19 +43,21 @@ class GradeFile:
         return "".join(self.table.rows[row - 1][column.index : column.index + 1]).strip()
 
     def filled(self, column: Column, scores: dict[int, float]) -> bytes:
-        """`scores` are by row number. Every other cell, and the file's dialect, stay as they were."""
+        """`scores` are by row number. Other columns and rows are left out, or uploading would put back old grades."""
         table = self.table
         if not table.separator:
             raise GraderError(f"{table.path}: {self.lms.NAME} imports text files only. Export the grades as CSV.")
         original = read_bytes(table.path).decode(table.encoding)
-        known = [column.maximum, *(self.cell(row, column) for row in scores)]
+        known = [column.maximum or "", *(self.cell(row, column) for row in scores)]
         marks = [found[1] for cell in known if (found := re.fullmatch(r"\d+([.,])\d{1,2}", cell))]
         decimal_mark = marks[0] if marks else "," if table.separator == ";" else "."
-        rows = [list(row) for row in table.rows]
-        for number, score in scores.items():
-            row = rows[number - 1]
-            row += [""] * (column.index + 1 - len(row))
-            row[column.index] = f"{score:.2f}".replace(".", decimal_mark)
+        frame = self.lms.frame(table)
+        kept, rows = sorted({*frame.columns, column.index}), []
+        for number in sorted({table.header_row + 1, *frame.rows, *scores}):
+            cells = dict(enumerate(table.rows[number - 1]))
+            if number in scores:
+                cells |= frame.cells | {column.index: f"{scores[number]:.2f}".replace(".", decimal_mark)}
+            rows.append([cells.get(index, "") for index in kept])
         text = io.StringIO()
         csv.writer(
             text,

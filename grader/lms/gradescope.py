@@ -2,10 +2,9 @@
 
 import re
 from contextlib import suppress
-from datetime import datetime
 from typing import Any
 
-from grader.lms.interface import Notes, Parts
+from grader.lms.interface import Notes, Parts, timed
 from grader.records.submission import Upload
 
 NAME = "Gradescope"
@@ -31,10 +30,8 @@ def upload(parts: Parts, depth: int, notes: Notes) -> Upload | None:
         ]
     except (LookupError, TypeError, AttributeError):
         return Upload(NAME, parts[depth])
-    time = None
-    with suppress(ValueError):
-        time = datetime.fromisoformat(re.sub(r" (?=Z|[+-]\d)", "", str(submission.get(":created_at"))))
-    return Upload(NAME, aliases[0] if aliases else parts[depth], str(submitter.get(":name", "")), aliases, time)
+    sender = Upload(NAME, aliases[0] if aliases else parts[depth], str(submitter.get(":name", "")), aliases)
+    return timed(sender, str(submission.get(":created_at", "")))
 
 
 def _parse(text: str) -> Any:

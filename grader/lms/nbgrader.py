@@ -1,9 +1,6 @@
 """nbgrader's submitted/<student>/<assignment>/ folders."""
 
-from contextlib import suppress
-from datetime import datetime
-
-from grader.lms.interface import Notes, Parts
+from grader.lms.interface import Notes, Parts, timed
 from grader.records.submission import Upload
 
 NAME = "nbgrader"
@@ -17,7 +14,4 @@ def upload(parts: Parts, depth: int, notes: Notes) -> Upload | None:
     if not depth or parts[depth - 1] != "submitted" or len(parts) < depth + 3:
         return None
     stamp = notes.texts.get((*parts[: depth + 2], "timestamp.txt"), "").strip()
-    time = None
-    with suppress(ValueError):
-        time = datetime.fromisoformat(stamp.replace(" UTC", "Z"))
-    return Upload(NAME, parts[depth], aliases=[parts[depth]], time=time)
+    return timed(Upload(NAME, parts[depth], aliases=[parts[depth]]), stamp)

@@ -33,6 +33,7 @@ FlagKind = Literal[
     "unknown_edition",
     "old_sheet",
     "late",
+    "unread_time",
     "no_gradient",
     "typed_in",
     "copied",
@@ -98,7 +99,10 @@ class StudentGrade:
         if self.scaled_from == 0:
             return "every question on their sheet was withdrawn"
         waiting = [question for question, grade in self.questions.items() if grade.waits]
-        return f"{', '.join(waiting)} must be marked in `grader review`" if waiting else None
+        if waiting:
+            return f"{', '.join(waiting)} must be marked in `grader review`"
+        unread = [flag.detail for flag in self.flags if flag.kind == "unread_time"]
+        return unread[0] if unread and self.total is None else None
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,9 @@ class Upload:
     time: datetime | None = None
     late: bool = False
     label: str = ""  # the part of the path that says all this, which feedback is sent back under
+    unread_time: str = ""  # as the LMS wrote it, if it could not be read
+    extension: datetime | None = None  # the student's own deadline in the LMS
+    unread_extension: str = ""
 
 
 @dataclass(frozen=True)
@@ -85,4 +88,5 @@ class Claim:
     edition: str | None = None
     is_practice: bool = False  # its edition is one of practice sheets
     time: datetime | None = None
+    unread_time: str = ""
     flags: list[Flag] = field(default_factory=list)

@@ -52,7 +52,7 @@ def score_student(
     grade.flags[:0] = claim.flags
     with isolated(grade, "scoring"):
         _apply_marks(grade, claim, keyed, decisions)
-        _add_up(grade, claim, keyed, rules.late)
+        _add_up(grade, claim, keyed, rules.late, decisions)
     return grade
 
 
@@ -107,7 +107,7 @@ def _apply_marks(grade: StudentGrade, claim: Claim, keyed: Keyed, decisions: Sta
             ] + stale
 
 
-def _add_up(grade: StudentGrade, claim: Claim, keyed: Keyed, late: Late | None) -> None:
+def _add_up(grade: StudentGrade, claim: Claim, keyed: Keyed, late: Late | None, decisions: Standing) -> None:
     counted = [grade.questions[scheme.name] for scheme, _ in keyed if not scheme.void]
     # The TA may mark every question by hand, from paper say.
     if counted and all(question.overridden for question in counted):
@@ -115,6 +115,10 @@ def _add_up(grade: StudentGrade, claim: Claim, keyed: Keyed, late: Late | None) 
         grade.status = "graded"
     share_lost, late_flags = lateness(grade.id, claim, late)
     grade.flags += late_flags
+    if share_lost is None:
+        if not all(decisions.has_seen(grade.id, flag) for flag in late_flags):
+            return
+        share_lost = 0.0
     if grade.status == "graded" and grade.scaled_from == 0:
         grade.flags.append(Flag("nothing_left", "Every question on their sheet was withdrawn, so there is no total."))
     elif grade.status == "graded" and all(question.points is not None for question in counted):
