@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Final, Literal
 
 from grader.portable.keys import Verdict
+from grader.records.repair import Repair
 
 GRADES_FORMAT = 1
 
@@ -70,6 +71,7 @@ class QuestionGrade:
     cure: str = ""
     comment: str = ""
     overridden: bool = False
+    repair: Repair | None = None  # an edit of the student's code that makes the answer right
 
     @property
     def waits(self) -> bool:
