@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Event
 
 from grader.config.exam import ExamConfig, read_exam
 from grader.config.roster import Student, find_roster, read_people_table, read_roster
@@ -41,8 +42,11 @@ class ExamFolder:
 
 
 @contextmanager
-def open_folder(directory: AnyPath, first_use: bool = False) -> Iterator[ExamFolder]:
-    """Holds the folder's lock. With `first_use`, nothing needs to have been generated yet."""
+def open_folder(directory: AnyPath, first_use: bool = False, background: Event | None = None) -> Iterator[ExamFolder]:
+    """Holds the folder's lock. With `first_use`, nothing needs to have been generated yet.
+
+    Work in the `background` raises `Busy` as soon as a command wants the folder, or that event is set.
+    """
     path, private = Path(directory), Path(directory, "private")
     exam = read_exam(path)
     table = read_people_table(find_roster(path))
@@ -68,7 +72,7 @@ def open_folder(directory: AnyPath, first_use: bool = False) -> Iterator[ExamFol
             raise GraderError(f"{path}: no sheets have been generated yet. Run `grader generate {path}` first.")
     secret = read_secret(private)
     private.chmod(0o700)
-    with open_gradebook(private, parse) as book:
+    with open_gradebook(private, parse, background) as book:
         if not book.issued.editions():
             _require_unissued(path, roster)
         if book.facts.get("secret") not in (None, secret.derive("check")):

@@ -2,8 +2,8 @@
 
 import re
 
+from marking import post
 from support import Q1, Q2, Course, question, run
-from test_review import post
 
 import grader
 from grader.scoring.student import work_of

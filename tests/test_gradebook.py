@@ -15,9 +15,11 @@ import grader
 from grader.folder import open_folder
 from grader.gradebook import backups, files, returned
 from grader.gradebook.integrity import LastSeen
+from grader.gradebook.journal import Journal
 from grader.grading import scan
 from grader.intake import notebook, parser
-from grader.records.grades import Decision
+from grader.records.decisions import Decision
+from grader.records.history import Action
 from grader.scoring.student import work_of
 
 BOOK, CACHE = "private/gradebook.sqlite", "private/cache.sqlite"
@@ -30,8 +32,10 @@ def totals(grades):
 
 
 def decide(course, decision):
-    with open_folder(course.path) as folder:
-        folder.book.decisions.add([decision])
+    with Journal(course / "private").open(writing=True) as journal:
+        journal.add(Action("ta", "decide", (decision,)))
+    with open_folder(course.path):
+        pass
 
 
 def mark(course, student, points, comment=""):
@@ -88,7 +92,7 @@ STORED = {
     "key": "SELECT CAST(record AS BLOB) FROM keys WHERE student = 's001'",
     "revision": "SELECT CAST(record AS BLOB) FROM revisions",
     "file": "SELECT compressed FROM contents",
-    "decision": "SELECT CAST(value AS BLOB) FROM decisions",
+    "decision": "SELECT CAST(decisions AS BLOB) FROM decisions",
 }
 
 
@@ -118,7 +122,7 @@ def everything(course):
                 found += [revision, student, sample.data["x"].tobytes(), book.issued.key(revision, student)]
         attempts = book.returned.attempts("")
         found += [book.returned.files.content(attempt.digest) for attempt in attempts]
-        return [*found, attempts, book.issued.editions(), book.decisions.entries()]
+        return [*found, attempts, book.issued.editions(), book.decisions.history().actions]
 
 
 @pytest.mark.parametrize("times_change", [True, False], ids=["by a program", "by the disk"])

@@ -5,8 +5,8 @@ import random
 import warnings
 
 import pytest
+from marking import post
 from support import Q1, Q2, ROOT, SMALL, TF, Course, code, execute, flags, markdown, question, run
-from test_review import post
 
 import grader
 from grader.folder import open_folder

@@ -92,9 +92,10 @@ def test_it_has_the_same_grades_marks_and_comments(regraded):
 
 def test_its_log_is_whole_and_the_undone_mark_stays_undone(regraded):
     with open_folder(regraded.path) as folder:
-        entries = folder.book.decisions.entries()
-    assert [entry.decision.kind for entry in entries] == ["pick"] + ["mark"] * 9
-    assert [entry.undone for entry in entries] == [False] * 9 + [True]
+        history = folder.book.decisions.history()
+    decided = [action for action in history.actions.values() if action.verb == "decide"]
+    assert [decision.kind for action in decided for decision in action.decisions] == ["pick"] + ["mark"] * 9
+    assert [action.key in history.undone for action in decided] == [False] * 9 + [True]
 
 
 def test_the_upgrade_keeps_the_old_gradebook_as_it_was(regraded, released):
@@ -165,7 +166,7 @@ def test_an_interrupted_upgrade_loses_nothing(released):
     assert dump(released / BOOK) == before
     assert len(list(released.path.glob("private/backups/*"))) == 1
     with open_folder(released.path) as folder:
-        assert len(folder.book.decisions.entries()) == 10
+        assert len(folder.book.decisions.history().actions) == 11
 
 
 @pytest.mark.parametrize(

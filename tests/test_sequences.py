@@ -9,8 +9,6 @@ import os
 import shutil
 import sys
 import tempfile
-import urllib.parse
-import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,10 +16,10 @@ import numpy as np
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
+from marking import mark
 from support import Course, code, flags, refusal, zipped
 
 import grader
-from grader.scoring.student import work_of
 
 SWEEPS = int(os.environ.get("SWEEPS", 1))
 # Each student hands in by one route, so that which file is their latest is never in doubt.
@@ -175,10 +173,9 @@ class Term(RuleBasedStateMachine):
     @rule(index=st.integers(0, 3), share=st.sampled_from([0, 0.25, 1]), comment=st.sampled_from(["", "좋아요, σ²"]))
     def mark(self, index, share, comment):
         student = sorted(self.handed_in)[index % len(self.handed_in)]
-        work = work_of(self.graded().works[student].claim)
-        form = {"student": f"{student} {work}", "question": "q3", "points": share * self.exam["points"]}
+        self.graded()
         with grader.review(self.course.path) as server:
-            urllib.request.urlopen(f"{server.url}mark", urllib.parse.urlencode(form | {"comment": comment}).encode())
+            mark(server.url, student, "q3", points=share * self.exam["points"], comment=comment)
         self.marks[student] = (self.handed_in[student], share, comment)
 
     @rule()

@@ -80,6 +80,7 @@ def parser() -> argparse.ArgumentParser:
     sub.set_defaults(progress=True)
 
     sub = command("review", "serve the page for flags, written answers and overrides", folder=True, runs_code=True)
+    sub.add_argument("--as", dest="marker", metavar="NAME", help="the name in the log; default: your login")
     sub.add_argument("--port", type=int, default=0, help="default: any free port")
 
     sub = command("export", "fill in the LMS's grade file and pack the feedback", folder=True, runs_code=True)

@@ -43,7 +43,7 @@ class Backups:
             return f"{self.folder} has no good backup, so restore {self.gradebook.parent} from a backup of your own."
         return (
             f"The newest good backup is {backup}. Copy it to {self.gradebook} and run the command again. "
-            "Marks made after that backup must be entered again."
+            "Marks made after that backup come back from the journal beside it."
         )
 
     def before_upgrade(self, version: int) -> None:

@@ -1,12 +1,10 @@
 """Opens the gradebook, for one command at a time."""
 
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-
-import filelock
+from threading import Event
 
 from grader.errors import GraderError
 from grader.gradebook.backups import Backups
@@ -16,19 +14,24 @@ from grader.gradebook.facts import Facts
 from grader.gradebook.files import Parser
 from grader.gradebook.integrity import LastSeen, check, is_machine_fault, read_tally, update_tally, version_of
 from grader.gradebook.issued import IssuedTables
+from grader.gradebook.journal import Journal
 from grader.gradebook.migrations import MIGRATIONS, migrate
 from grader.gradebook.returned import ReturnedTables
 from grader.gradebook.tables import Damaged, connect
+from grader.gradebook.turns import Turn
 
 FILE_NAME = "gradebook.sqlite"
 
+_PAGES_IN_MEMORY = 4096  # of 16 KB each
+
 
 class Gradebook:
-    def __init__(self, database: sqlite3.Connection, cache: Cache, parser: Parser | None) -> None:
+    def __init__(self, database: sqlite3.Connection, cache: Cache, parser: Parser | None, turn: Turn) -> None:
         self.facts = Facts(database)
         self.issued = IssuedTables(database, cache)
         self.returned = ReturnedTables(database, cache, parser)
-        self.decisions = DecisionLog(database)
+        self.decisions = DecisionLog(database, Journal(turn.private))
+        self.give_way = turn.give_way
         self._database, self._cache, self._changes = database, cache, database.total_changes
         self.tally = read_tally(database)
         # After a backup is restored, a revision's number may be given to other data than the cached runs saw.
@@ -38,6 +41,11 @@ class Gradebook:
             cache.put("samples", "count", str(self.tally.samples))
 
     def commit(self) -> None:
+        """Background work stops here, with all saved, if a command is waiting."""
+        self.save()
+        self.give_way()
+
+    def save(self) -> None:
         if self._database.total_changes == self._changes:
             self._database.commit()
             return
@@ -48,22 +56,16 @@ class Gradebook:
 
 
 @contextmanager
-def open_gradebook(private: Path, parser: Parser | None = None) -> Iterator[Gradebook]:
+def open_gradebook(private: Path, parser: Parser | None = None, background: Event | None = None) -> Iterator[Gradebook]:
     """What has not been committed when an exception leaves the block is rolled back. Reading files takes a `parser`."""
-    path = private / FILE_NAME
-    try:
-        with filelock.FileLock(private / "lock", blocking=False), _explaining(path):
-            with _checked(path) as database, closing(Cache(private / "cache.sqlite")) as cache:
-                book = Gradebook(database, cache, parser)
-                yield book
-                book.commit()
-                if cache.changed:
-                    os.utime(path)  # an open review page watches this file for new runs too
-            Backups(path).keep_up(book.tally)
-    except filelock.Timeout:
-        raise GraderError(
-            f"{private.parent} is locked: another grader command is running there. Wait for it."
-        ) from None
+    path, turn = private / FILE_NAME, Turn(private, background)
+    with turn.held(), _explaining(path):
+        with _checked(path) as database, closing(Cache(private / "cache.sqlite")) as cache:
+            book = Gradebook(database, cache, parser, turn)
+            book.decisions.catch_up()
+            yield book
+            book.save()
+        Backups(path).keep_up(book.tally)
 
 
 @contextmanager
@@ -80,6 +82,8 @@ def _checked(path: Path) -> Iterator[sqlite3.Connection]:
         check(database, path, thorough=is_old or not seen.is_untouched())
         if is_old:
             migrate(database, path)
+        # A long write that reached the file before its commit would shut out the review page, which reads notebooks.
+        database.execute(f"PRAGMA cache_spill = {_PAGES_IN_MEMORY}")
         try:
             yield database
         finally:

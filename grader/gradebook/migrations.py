@@ -9,14 +9,14 @@ import logging
 import sqlite3
 from pathlib import Path
 
-from grader.gradebook import migration_1, migration_2, migration_3
+from grader.gradebook import migration_1, migration_2, migration_3, migration_4
 from grader.gradebook.backups import Backups
 from grader.gradebook.integrity import seal, version_of
 from grader.gradebook.unchecked import check_version_1
 
 log = logging.getLogger(__name__)
 
-MIGRATIONS = [migration_1.apply, migration_2.apply, migration_3.apply]  # the Nth leads to version N
+MIGRATIONS = [migration_1.apply, migration_2.apply, migration_3.apply, migration_4.apply]  # the Nth leads to version N
 
 
 def migrate(database: sqlite3.Connection, path: Path) -> None:

@@ -13,24 +13,31 @@ from grader.issuing.issuer import Issuer
 from grader.records.submission import Upload
 from grader.runner.sandbox import require_hidden
 from grader.scoring.graded import GradedClass
+from grader.scoring.totals import with_totals
 
 
 def bring_up_to_date(
-    folder: ExamFolder,
-    options: RunOptions,
-    paths: Sequence[Path] = (),
-    before: tuple[GradedClass, Inbox] | None = None,
-    enrolled: Sequence[Upload] = (),
+    folder: ExamFolder, options: RunOptions, paths: Sequence[Path] = (), enrolled: Sequence[Upload] = ()
 ) -> tuple[GradedClass, Inbox]:
-    """With `before`, no file is read again and only feedback that changes is written."""
+    automatic, inbox = score_class(folder, options, paths, enrolled)
+    folder.book.decisions.catch_up()  # TAs may have gone on marking while the notebooks ran
+    graded = with_totals(automatic, folder.book.decisions.history().standing)
+    folder.book.commit()
+    write_results(folder, graded)
+    return graded, inbox
+
+
+def score_class(
+    folder: ExamFolder, options: RunOptions, paths: Sequence[Path] = (), enrolled: Sequence[Upload] = ()
+) -> tuple[GradedClass, Inbox]:
+    """The grader's own scores, with no marks and no totals yet."""
     if options.sandbox:
         require_hidden([folder.path, *folder.path.glob("*/"), *paths])
     issuer = Issuer(folder)
     issuer.settle(may_issue=False)
     start_snapshots(folder)
-    inbox = before[1] if before else collect(folder, paths)
+    inbox = collect(folder, paths)
     inbox.enrolled += enrolled
-    graded = ClassGrader(folder, issuer, inbox, Runs(folder, options)).grade()
+    automatic = ClassGrader(folder, issuer, inbox, Runs(folder, options)).grade()
     folder.book.commit()
-    write_results(folder, graded, before[0] if before else None)
-    return graded, inbox
+    return automatic, inbox

@@ -15,7 +15,6 @@ from grader.intake.owners import Ownership, Sheets, find_owners
 from grader.issuing.issuer import Issuer
 from grader.keys.pools import common_maximum
 from grader.portable.records import Point, question_of
-from grader.records.decisions import Standing
 from grader.records.grades import Grades
 from grader.records.run import Run
 from grader.records.submission import Claim
@@ -25,7 +24,7 @@ from grader.scoring.graded import GradedClass, GradedWork
 from grader.scoring.holds import Evidence
 from grader.scoring.part import needs_run_as_written
 from grader.scoring.scheme import Keyed
-from grader.scoring.student import Rules, note_seen, score_student
+from grader.scoring.student import Rules, score_student
 
 log = logging.getLogger(__name__)
 
@@ -33,14 +32,15 @@ log = logging.getLogger(__name__)
 class ClassGrader:
     def __init__(self, folder: ExamFolder, issuer: Issuer, inbox: Inbox, runs: Runs) -> None:
         self.folder, self.issuer, self.inbox, self.runs = folder, issuer, inbox, runs
-        self.decisions, self.papers = Standing(folder.book.decisions.standing()), Papers(folder, issuer)
+        self.decisions, self.papers = folder.book.decisions.history().standing, Papers(folder, issuer)
         settings = folder.exam.settings
-        self.rules = Rules(common_maximum(folder.exam), settings.late, settings.mode == "exam", self.decisions)
+        self.rules = Rules(common_maximum(folder.exam), settings.mode == "exam")
         self._prompts = "\n".join(
             keys.prompt or "" for question in folder.exam.questions for keys in [question, *question.part]
         )
 
     def grade(self) -> GradedClass:
+        """Marks and totals are left to `scoring.totals`."""
         folder = self.folder
         ownership, claims = self._claims()
         papers = {student: self.papers.paper_of(claim) for student, claim in claims.items()}
@@ -66,8 +66,6 @@ class ClassGrader:
             graded_works[id_] = GradedWork(student, grade, claims[id_], run_id, se, keyed[id_], versions)
         students = [graded.grade for graded in graded_works.values()]
         flag_copies(students, _expected_numbers(keyed))
-        for grade in students:
-            note_seen(grade, self.decisions)
         packages = Counter(package for _, run in runs.values() for package in run.missing_packages)
         grades = Grades(folder.exam.settings.title, students, ownership.unmatched, dict(sorted(packages.items())))
         ran, removed = len(self.runs.made), self.inbox.removed

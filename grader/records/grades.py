@@ -1,4 +1,4 @@
-"""Grades, in the shape of results/grades.json, and the TA's decisions about them."""
+"""Grades, in the shape of results/grades.json."""
 
 from dataclasses import dataclass, field
 from typing import Any, Final, Literal
@@ -60,6 +60,12 @@ class Flag:
 
 
 @dataclass(frozen=True)
+class TickedItem:
+    text: str  # Markdown
+    points: float  # negative for a deduction
+
+
+@dataclass(frozen=True)
 class QuestionGrade:
     points: float | None
     max: float
@@ -72,6 +78,7 @@ class QuestionGrade:
     comment: str = ""
     overridden: bool = False
     repair: Repair | None = None  # an edit of the student's code that makes the answer right
+    rubric: list[TickedItem] = field(default_factory=list)  # in the rubric's order. A TA may add points beside them
 
     @property
     def waits(self) -> bool:
@@ -122,16 +129,3 @@ class Grades:
     unmatched: list[Unmatched]
     missing_packages: dict[str, int] = field(default_factory=dict)  # how many students each affects
     format: int = GRADES_FORMAT
-
-
-@dataclass(frozen=True)
-class Decision:
-    """The stored form of those in `records.decisions`. The latest on each (kind, subject, topic) stands."""
-
-    kind: Literal["mark", "pick", "accept", "assign", "seen"]
-    subject: str
-    topic: str
-    value: dict[str, Any]
-
-
-Decisions = dict[tuple[str, str, str], dict[str, Any]]
