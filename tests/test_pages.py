@@ -39,7 +39,7 @@ def test_a_page_is_self_contained_inert_and_fits_a_phone(exam, page, name):
     assert (page.errors, [url for url in page.requests[1:] if not url.startswith("data:")]) == ([], [])
     assert TITLE in page.inner_text("h1")
     assert "report" in name or NAME in page.inner_text("main")
-    assert page.locator("script, main a, main img, main b:text('x'), main i, main [href]").count() == 0
+    assert page.locator("script, main img, main b:text('x'), main i, main [href]:not([href^='#'])").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     # Whatever scrolls sideways can be reached with Tab.
     scrolling = page.evaluate(
@@ -74,16 +74,17 @@ def test_mathematics_is_typeset(exam, page):
 def test_feedback_shows_the_mistake_and_the_failure(exam):
     hints = Wording(exam.language).messages["hints"]
     reference = exam.grades()["s001"]["questions"]["q1"]["reference"]
-    for suffix in ("html", "ipynb"):
+    for suffix, plot in (("html", "<svg"), ("ipynb", "image/png")):
         text = exam.feedback("s001", suffix)
-        assert all(
-            part in text for part in (hints["variance_for_sd"], f"{reference['sigma']:.7g}", "ValueError", "<svg")
-        )
+        assert all(part in text for part in (hints["variance_for_sd"], f"{reference['sigma']:.7g}", "ValueError", plot))
     cells = json.loads(exam.feedback("s001", "ipynb"))["cells"]
     assert not re.search(
         r"<\w|\]\(|\\href", " ".join(cell["source"] for cell in cells if cell["cell_type"] == "markdown")
     )
-    assert not [output for cell in cells for output in cell.get("outputs", []) if "text/html" in output.get("data", {})]
+    # JupyterLab shows nothing else until the reader trusts the notebook.
+    assert {kind for cell in cells for output in cell.get("outputs", []) for kind in output.get("data", {})} == {
+        "image/png"
+    }
     assert not (exam / "results/feedback/s002.html").exists()
 
 
@@ -112,9 +113,8 @@ def test_korean_has_every_template_and_message():
     assert {path.relative_to(english) for path in english.rglob("*")} == {
         path.relative_to(korean) for path in korean.rglob("*")
     }
-    assert keys(tomllib.loads((english / "messages.toml").read_text())) == keys(
-        tomllib.loads((korean / "messages.toml").read_text())
-    )
+    for path in english.glob("messages*.toml"):
+        assert keys(tomllib.loads(path.read_text())) == keys(tomllib.loads((korean / path.name).read_text())), path
 
 
 def test_a_third_language_needs_only_text_files(tmp_path):
@@ -142,4 +142,7 @@ def test_the_class_reports_figures(course):
     course.answer_all(answers)
     text = " ".join(re.sub("<[^>]+>|&nbsp;", " ", (course / "results/report.html").read_text()).split())
     assert "mean 7.5, median 5, lowest 0, highest 20" in text
-    assert "q1 10 0.50 0.58 unnamed (2) q2 10 0.25 0.58 start_values (3)" in text
+    assert "q1 normal: Estimate 10 4 0.50 0.58 q2 bernoulli: Estimate 10 4 0.25 0.58" in text
+    assert "Running an optimiser until it converges 3 30 Finding the MLE 2 20" in text
+    assert "3 students. These are the start values." in text
+    assert "2 students. Wrong, and no cause was found. q1, normal: Estimate (2). Example from q1: mu = 0" in text

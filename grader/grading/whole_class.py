@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from functools import partial
 
 from grader.folder import ExamFolder
+from grader.grading.asked import Asked
 from grader.grading.followed_keys import Request, followed_keys
 from grader.grading.inbox import Inbox
 from grader.grading.papers import Papers
@@ -56,18 +57,21 @@ class ClassGrader:
         }
         runs |= self.runs.obtain(doubted, as_written=True)
         followed = self._followed(works, {student: run for student, (_, run) in runs.items()}, keyed)
-        graded_works = {}
+        graded_works, asked = {}, Asked(folder)
         for student in folder.roster:
             id_, (run_id, run) = student.id, runs.get(student.id, (None, None))
             evidence = self._evidence(works[id_], run, keyed[id_]) if run else None
             grade = score_student(student, claims[id_], evidence, keyed[id_], followed[id_], self.rules)
-            se = {scheme.name: key.se for scheme, key in keyed[id_]}
+            revisions = self.papers.revisions(papers[id_])
+            grade.options = asked.options(keyed[id_], revisions, papers[id_].student)
+            about = asked.about(keyed[id_], revisions)
             versions = evidence.versions() if evidence else ""
-            graded_works[id_] = GradedWork(student, grade, claims[id_], run_id, se, keyed[id_], versions)
+            graded_works[id_] = GradedWork(student, grade, claims[id_], run_id, about, keyed[id_], versions)
         students = [graded.grade for graded in graded_works.values()]
         flag_copies(students, _expected_numbers(keyed))
         packages = Counter(package for _, run in runs.values() for package in run.missing_packages)
         grades = Grades(folder.exam.settings.title, students, ownership.unmatched, dict(sorted(packages.items())))
+        grades.parts = asked.parts
         ran, removed = len(self.runs.made), self.inbox.removed
         return GradedClass(folder.exam, grades, graded_works, ownership.links, ran, removed, notes=self.issuer.notes)
 

@@ -46,8 +46,11 @@ class Exam:
             # If this id is refused, the last one's data must not stay in use.
             self._entry = {}
             self._start_afresh()
-            entry = shared.open_entry(self._sheet, student_id)
-            self._datasets |= shared.redraw(self._sheet, entry)
+            try:
+                entry = shared.open_entry(self._sheet, student_id)
+                self._datasets |= shared.redraw(self._sheet, entry)
+            except ValueError as error:
+                raise _plain_error(str(error)) from None
             self._entry, self._parts = entry, shared.own_parts(self._sheet, entry)
             if entry == before:
                 self._answers = answers
@@ -61,7 +64,7 @@ class Exam:
         if "shared" not in self._sheet:
             return
         if not self._entry:
-            raise ValueError(self._sheet["messages"]["sign_in_first"])
+            raise _plain_error(self._sheet["messages"]["sign_in_first"])
         if question_of(question) not in self.questions:
             print(self._unknown(question, "not_on_paper"))
             return
@@ -81,7 +84,7 @@ class Exam:
         if not columns:
             raise ValueError(self._unknown(question, "no_data"))
         if question not in self._datasets:
-            raise ValueError(self._sheet["messages"]["sign_in_first"])
+            raise _plain_error(self._sheet["messages"]["sign_in_first"])
         arrays = tuple(self._datasets[question][column].copy() for column in columns)
         return arrays if len(arrays) > 1 else arrays[0]
 
@@ -116,6 +119,9 @@ class Exam:
         """Print the state of every question."""
         messages = self._sheet["messages"]
         print(self_check(self._sheet | {"questions": self._parts}, self._answers)[1])
+        # Nobody hands in a practice sheet, and running a corrected cell again is what it is for.
+        if self._sheet["practice"]:
+            return
         if self._out_of_order:
             print(messages["out_of_order"])
         print(messages["restart"])
@@ -135,3 +141,10 @@ class Exam:
         if identity and cell.raw_cell.strip() not in ("", "exam.check()"):
             self._out_of_order |= identity in self._cells_run
             self._cells_run.add(identity)
+
+
+def _plain_error(message: str) -> ValueError:
+    """It stops "run all" like any error, but Jupyter and Colab show only its message."""
+    error = ValueError(message)
+    error._render_traceback_ = lambda: [message]  # type: ignore[attr-defined]
+    return error

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Final, Literal
 
 from grader.portable.keys import Verdict
+from grader.records.asked import About, Option
 from grader.records.repair import Repair
 
 GRADES_FORMAT = 1
@@ -98,6 +99,7 @@ class StudentGrade:
     cause: str | None = None  # why the status is unreadable or error
     late_penalty: float = 0.0  # points, already taken from the total
     scaled_from: float | None = None  # what their own paper is worth, where that is not `max`
+    options: dict[str, list[Option]] = field(default_factory=dict)  # by part, in the order of their own sheet
 
     @property
     def withheld_because(self) -> str | None:
@@ -128,4 +130,5 @@ class Grades:
     students: list[StudentGrade]
     unmatched: list[Unmatched]
     missing_packages: dict[str, int] = field(default_factory=dict)  # how many students each affects
+    parts: dict[str, About] = field(default_factory=dict)
     format: int = GRADES_FORMAT

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 from grader.config.exam import ExamConfig
 from grader.config.roster import Student
-from grader.portable.records import Point, question_of
+from grader.portable.records import question_of
+from grader.records.asked import About
 from grader.records.grades import Grades, StudentGrade
 from grader.records.run import Failure, Output
 from grader.records.submission import Cell, Claim
@@ -20,7 +21,7 @@ class GradedWork:
     grade: StudentGrade
     claim: Claim
     run_id: str | None
-    se: dict[str, Point]  # by question, where the likelihood has a peak to draw
+    about: dict[str, About]  # by part
     keyed: Keyed
     versions: str  # the student's libraries beside ours, in words
 
@@ -30,6 +31,7 @@ class RanCell:
     cell: Cell
     output: Output
     failure: Failure | None
+    heading: str = ""  # the question or part whose heading it is
 
     @property
     def is_keras_2(self) -> bool:

@@ -1,7 +1,8 @@
-"""Small SVG pictures. They are drawn from templates, since matplotlib would take longer than all the grading."""
+"""Small plots. They are laid out here, since matplotlib would take longer than all the grading."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,32 @@ from markupsafe import Markup
 from grader.portable.records import Data, Point
 from grader.wording import Wording
 
+WIDTH, HEIGHT = 300, 152
 LEFT, RIGHT, TOP, BOTTOM = 44, 284, 12, 118
 _MAX_POINTS = 300
 _FARTHEST = 12  # standard errors; an answer beyond is drawn at the edge
+
+Pair = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Positions are in pixels, from the top left."""
+
+    label: str
+    x_ticks: Sequence[Pair]  # position and value
+    y_ticks: Sequence[Pair]
+    bars: Sequence[tuple[float, float, float]] = ()  # left, width and height
+    dots: Sequence[Pair] = ()
+    curve: Sequence[Pair] = ()
+    level: float | None = None  # a dashed line across
+    peak: Pair | None = None
+    answer: Pair | None = None
+    beyond: str = ""  # the answer, where it lies off the scale
+
+
+def svg(wording: Wording, plot: Plot) -> Markup:
+    return Markup(wording.render("pages/plot.svg.j2", **vars(plot), left=LEFT, right=RIGHT, top=TOP, bottom=BOTTOM))
 
 
 def histogram(wording: Wording, values: Any, label: str, edges: Any = None, counted: bool = True) -> Markup:
@@ -29,7 +53,7 @@ def histogram(wording: Wording, values: Any, label: str, edges: Any = None, coun
         if len(counts) > 2
         else [((a + b) / 2, v + 0.5) for a, b, v in zip(xs, xs[1:], edges, strict=False)]
     )
-    return _draw(wording, label=label, bars=bars, x_ticks=x_ticks, y_ticks=y_ticks)
+    return svg(wording, Plot(label, x_ticks, y_ticks, bars=bars))
 
 
 def data_picture(wording: Wording, data: Data) -> Markup:
@@ -47,30 +71,45 @@ def data_picture(wording: Wording, data: Data) -> Markup:
     dots = list(zip(_scale(x, x.min(), x.max()), up(y), strict=True))
     y_ticks = [(up(value), float(f"{value:.2g}")) for value in (y.min(), y.max())]
     label = f"y ~ {name}[:, 0]" if first.ndim > 1 else f"y ~ {name}"
-    return _draw(wording, label=label, dots=dots, x_ticks=_ticks(x.min(), x.max()), y_ticks=y_ticks)
+    return svg(wording, Plot(label, _ticks(x.min(), x.max()), y_ticks, dots=dots))
 
 
 def peaks(wording: Wording, estimate: Point, se: Point, answer: Point) -> list[Markup]:
-    """Per parameter: the profile likelihood in its normal approximation, with the estimate and the answer on it."""
-    pictures = []
-    for name, centre in estimate.items():
-        z = (answer[name] - centre) / se[name] if name in answer else None
-        span = math.ceil(min(max(3, 1.1 * abs(z or 0)), _FARTHEST))
-        at = None if z is None else max(-span, min(span, z))
-        low, high = centre - span * se[name], centre + span * se[name]
-        pictures.append(
-            _draw(
-                wording,
-                label=name,
-                curve=_CURVES[span],
-                peak=_on_curve(0, span),
-                answer=None if at is None else _on_curve(at, span),
-                beyond=f"{answer[name]:.4g}" if z is not None and abs(z) > span else "",
-                x_ticks=_ticks(low, high),
-                y_ticks=[(BOTTOM, 0), (TOP, 1)],
-            )
-        )
-    return pictures
+    return [svg(wording, peak(name, centre, se[name], answer.get(name))) for name, centre in estimate.items()]
+
+
+def peak(name: str, centre: float, se: float, answer: float | None) -> Plot:
+    """One parameter's profile likelihood in its normal approximation, with the estimate and the answer on it."""
+    z = 0.0 if answer is None else (answer - centre) / se
+    span = math.ceil(min(max(3, 1.1 * abs(z)), _FARTHEST))
+    return Plot(
+        name,
+        _ticks(centre - span * se, centre + span * se),
+        [(BOTTOM, 0), (TOP, 1)],
+        curve=_CURVES[span],
+        peak=_on_curve(0, span),
+        answer=None if answer is None else _on_curve(max(-span, min(span, z)), span),
+        beyond=f"{answer:.4g}" if abs(z) > span else "",
+    )
+
+
+def path(label: str, values: list[tuple[int, float]], reference: float) -> Plot | None:
+    """One parameter's value after so many steps, beside the estimate. None if too few of the values can be drawn."""
+    values = [(step, value) for step, value in values if abs(value) < 1e100]
+    if len(values) < 2:
+        return None
+    heights = [reference, *(value for _, value in values)]
+    low, high, last = min(heights), max(heights), values[-1][0]
+
+    def up(value: float) -> float:
+        return BOTTOM - 8 - (value - low) / ((high - low) or 1) * (BOTTOM - TOP - 8)
+
+    curve = [(_scale(step, 0, last), up(value)) for step, value in values]
+    # The estimate always has a label, and each end of the scale has one where there is room.
+    labelled = [reference, *(end for end in (low, high) if abs(up(end) - up(reference)) > 12)]
+    y_ticks = [(up(value), float(f"{value:.3g}")) for value in labelled]
+    x_ticks = [(x, step) for x, step in _ticks(0, last) if step == round(step)]
+    return Plot(label, x_ticks, y_ticks, curve=curve, dots=curve, level=up(reference), answer=curve[-1])
 
 
 def _on_curve(z: float, span: int) -> tuple[float, float]:
@@ -88,12 +127,7 @@ def _ticks(low: float, high: float) -> Sequence[tuple[float, float]]:
     return [(_scale(k * step, low, high), k * step) for k in range(math.ceil(low / step), math.floor(high / step) + 1)]
 
 
-def _draw(wording: Wording, **parts: Any) -> Markup:
-    blank = {"bars": (), "dots": (), "curve": "", "answer": None}
-    return Markup(wording.render("pages/plot.svg.j2", **blank | parts, left=LEFT, right=RIGHT, top=TOP, bottom=BOTTOM))
-
-
 _CURVES = {
-    span: " ".join("{:.1f},{:.1f}".format(*_on_curve(z, span)) for z in (-span, *np.linspace(-3, 3, 31), span))
+    span: [_on_curve(z, span) for z in (-span, *np.linspace(-3, 3, 31).tolist(), span)]
     for span in range(3, _FARTHEST + 1)
 }
