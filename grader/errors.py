@@ -1,11 +1,23 @@
 """The one error that users see."""
 
+import os
+import shlex
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 class GraderError(Exception):
     """Bad usage or input. The message names the file, the place and the cure."""
+
+
+def quoted(path: str | os.PathLike[str]) -> str:
+    """A path as one word of a command that a message suggests."""
+    text = os.fspath(path)
+    if text.startswith("-"):
+        text = os.path.join(os.curdir, text)
+    word = shlex.quote(text)
+    # Windows has no single quotes, and no path there holds a double one.
+    return f'"{text}"' if os.name == "nt" and word != text else word
 
 
 def suggest(name: str, valid: Iterable[str]) -> str:

@@ -16,6 +16,8 @@ from grader.files import packaged
 from grader.portable.shapes import element_names, flatten
 from grader.portable.table import brief
 
+LATEX_CURE = "If this is LaTeX, put a space between the braces, or wrap it in {% raw %} and {% endraw %}."
+
 _KINDS = Path(__file__).with_name("kinds")
 
 
@@ -53,8 +55,13 @@ class Wording:
     def render_parts(self, name: str, macro: str, **context: Any) -> tuple[str, str]:
         """A template's body, and the output of a macro that it may define."""
         with self._blaming():
-            module = self.jinja.get_template(name).make_module(context)
-            return str(module).strip(), getattr(module, macro, str)().strip()
+            template = self.jinja.get_template(name)
+            try:
+                module = template.make_module(context)
+                return str(module).strip(), getattr(module, macro, str)().strip()
+            except Exception:
+                # As `render` does, turn the lines of the compiled Python into those of the template.
+                self.jinja.handle_exception()
 
     def _load(self, name: str) -> tuple[str, str, None] | None:
         paths = [path for folder in self.folders for path in (folder / name, self._in_kinds(folder, name)) if path]
@@ -75,7 +82,9 @@ class Wording:
         try:
             yield
         except jinja2.TemplateSyntaxError as error:
-            raise GraderError(f"{error.filename}, line {error.lineno}: {error.message}") from None
+            # Jinja's lexer puts the file under `name`.
+            place = f"{error.filename or error.name}, line {error.lineno}"
+            raise GraderError(f"{place}: {str(error.message).rstrip('.')}. {LATEX_CURE}") from None
         except GraderError:
             raise
         except Exception as error:

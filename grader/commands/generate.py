@@ -17,7 +17,10 @@ def generate(
     reissue: Collection[str] = (),
     progress: bool = False,
 ) -> Generated:
-    """Write sheets/ and solutions/. `reissue` names the questions whose data may be drawn anew."""
+    """Prove the exam, then write sheets/ and solutions/.
+
+    `reissue` names the questions whose data may be drawn anew.
+    """
     formats = list(
         dict.fromkeys(name.strip().lower() for name in (format.split(",") if isinstance(format, str) else format))
     )
@@ -32,5 +35,7 @@ def generate(
         issuer = Issuer(folder)
         issuer.settle(may_issue=True, reissue=[reissue] if isinstance(reissue, str) else reissue)
         # Sheets that are already there in another format must not keep an outdated wording.
-        formats += [name for name in FORMATS if name not in formats and any(folder.path.glob(f"solutions/*.{name}"))]
+        formats += [
+            name for name in FORMATS if name not in formats and any(folder.path.glob(f"solutions/SOLUTION-*.{name}"))
+        ]
         return SheetWriter(folder, issuer, formats).run(shared, with_shared, progress)

@@ -21,6 +21,7 @@ from grader.keys.recipe import find_recipe
 from grader.keys.tolerance import settings_for
 from grader.keys.trials import Trials
 from grader.kinds.sources import Sources
+from grader.portable.keys import Settings
 from grader.records.issue import Paper, Part, Recipe, Revision
 
 log = logging.getLogger(__name__)
@@ -32,25 +33,34 @@ class Issuer:
         self.sources = Sources(folder.path)
         self.history = self.issued.revisions()
         self.current: dict[str, Revision] = {}
+        self.new: set[str] = set()  # the questions whose current revision no sheet has had
         self.notes: list[str] = []  # what the instructor should know
         self._trials: dict[str, Trials] = {}
 
-    def settle(self, may_issue: bool, reissue: Collection[str] = ()) -> None:
-        """After this, every student on the roster has a sample and fresh keys for every question on their paper."""
+    def settle(self, may_issue: bool, reissue: Collection[str] = (), only: Collection[str] = ()) -> None:
+        """After this, every student on the roster has a sample and fresh keys for every question on their paper.
+
+        With `only`, the paper is those questions, whatever the pools say.
+        """
         ids = [question.id for question in self.exam.questions]
         for id_ in set(reissue) - set(ids):
             raise GraderError(f"--reissue: the exam has no question '{id_}'. {suggest(id_, ids)}")
         self._reviser, maker = Reviser(self.folder, self.sources, may_issue), KeyMaker(self.folder, self.sources)
+        questions = [question for question in self.exam.questions if question.id in (only or ids)]
         # Every question is checked before any slow work begins.
-        for question in self.exam.questions:
+        for question in questions:
             check_keys(self.exam, question)
             issued = self.history[question.id][-1] if question.id in self.history else None
             self.current[question.id] = self._reviser.revision(question, issued, question.id in reissue)
             self._check_files(self.current[question.id])
-        check_pools(self.exam)
-        self._check_credit()
-        self._asked = {s.id: questions_for(self.exam, self.folder.secret.seed(s.id)) for s in self.folder.roster}
-        for question in self.exam.questions:
+            if not issued or issued.number != self.current[question.id].number:
+                self.new.add(question.id)
+        if len(questions) == len(ids):
+            check_pools(self.exam)
+            self._check_credit()
+        seeds = {student.id: self.folder.secret.seed(student.id) for student in self.folder.roster}
+        self._asked = {student: list(only) or questions_for(self.exam, seed) for student, seed in seeds.items()}
+        for question in questions:
             with self.blaming(question.id):
                 self._make_keys(question, maker)
                 self._correct_earlier(question, maker)
@@ -74,16 +84,20 @@ class Issuer:
     def recipe(self, id_: str, part: Part) -> Recipe | None:
         """It takes seconds to find, so it is kept for as long as nothing that it depends on changes."""
         revision, cell_seconds = self.current[id_], self.exam.settings.limits.cell_seconds
-        settings = settings_for(kinds.of(replace(part, ask="estimate", spec={}), revision.dataset))
+        settings = self._estimate_settings(id_, part)
         inputs = json.dumps([revision.number, part.stamp, settings.atol, settings.rtol, cell_seconds])
         stamp, facts = hashlib.sha256(inputs.encode()).hexdigest()[:16], self.folder.book.facts
         stored = json.loads(facts.get(f"recipe of {part.name}") or "{}")
         if stamp not in stored:
-            with self.blaming(id_):
-                recipe = find_recipe(self.trials(id_), part.start, settings, cell_seconds)
+            recipe = self.search_recipe(id_, part)
             stored = {stamp: [recipe.rate, recipe.steps] if recipe else None}
             facts.put(f"recipe of {part.name}", json.dumps(stored))
         return Recipe(*stored[stamp]) if stored[stamp] else None
+
+    def search_recipe(self, id_: str, part: Part) -> Recipe | None:
+        settings, cell_seconds = self._estimate_settings(id_, part), self.exam.settings.limits.cell_seconds
+        with self.blaming(id_):
+            return find_recipe(self.trials(id_), part.start, settings, cell_seconds)
 
     @contextmanager
     def blaming(self, id_: str) -> Iterator[None]:
@@ -92,6 +106,9 @@ class Issuer:
                 yield
         except Unfair as unfair:
             raise self.exam.error_in(unfair.part or id_, "", str(unfair)) from None
+
+    def _estimate_settings(self, id_: str, part: Part) -> Settings:
+        return settings_for(kinds.of(replace(part, ask="estimate", spec={}), self.current[id_].dataset))
 
     def _check_files(self, revision: Revision) -> None:
         for part in revision.asked:

@@ -7,7 +7,6 @@ from typing import Any
 
 from tqdm import tqdm
 
-from grader import kinds
 from grader.config.roster import Student
 from grader.config.schema import Question
 from grader.errors import GraderError
@@ -16,11 +15,12 @@ from grader.folder import ExamFolder
 from grader.gradebook.issued import Edition
 from grader.issuing.handout import write_handout
 from grader.issuing.issuer import Issuer
+from grader.issuing.posing import find_recipes, pose
 from grader.issuing.practice_keys import follow_data
+from grader.issuing.proving import prove
 from grader.keys.class_table import ClassTable
 from grader.keys.drawing import Unfair
 from grader.keys.pools import common_maximum
-from grader.keys.tolerance import settings_for
 from grader.portable.keys import Key
 from grader.portable.records import question_of
 from grader.records.issue import Sample, Watermark
@@ -28,7 +28,7 @@ from grader.sheets.blocks import Document
 from grader.sheets.compose import Composer, Issued
 from grader.sheets.formats import Formats
 from grader.sheets.ipynb import to_notebook
-from grader.sheets.posed import Posed, PosedPart
+from grader.sheets.posed import Posed
 
 
 @dataclass
@@ -58,6 +58,7 @@ class SheetWriter:
 
     def run(self, shared: bool, with_shared: bool, progress: bool) -> Generated:
         folder = self.folder
+        self.done.notes += prove(self.issuer, self.composer, with_shared)
         if with_shared:
             self._shared_sheet()
         to_print = []
@@ -88,21 +89,9 @@ class SheetWriter:
         listing.append(path)
 
     def _posed(self, question: Question) -> Posed:
-        revision, parts = self.issuer.current[question.id], []
-        for part in revision.asked:
-            kind, keys, recipe = kinds.of(part, revision.dataset), question.named_parts()[part.name], None
-            wants_recipe = keys.recipe if "recipe" in keys.model_fields_set else question.recipe
-            # After an earlier part has asked for the estimate, the student has it.
-            if kind.optimises and wants_recipe and (part.ask == "estimate" or not part.estimate_among(revision.asked)):
-                recipe = self.issuer.recipe(question.id, part)
-                if not recipe:
-                    self.done.notes.append(
-                        f"{part.name}: the sheet has no recipe, since plain gradient descent in float32 does not reach "
-                        "the tolerance in the time of a cell. Students need another method, or data on a scale near 1."
-                    )
-            in_cells = part.ask == "written" and self.folder.exam.is_format_2(part.name)
-            parts.append(PosedPart(kind, keys, settings_for(kind), recipe, in_cells))
-        return Posed(question, revision.dataset, self.issuer.drawing(question.id).problem, parts)
+        recipes, notes = find_recipes(self.issuer, question, self.issuer.recipe)
+        self.done.notes += notes
+        return pose(self.issuer, question, recipes)
 
     def _samples(self, student: Student) -> dict[str, Sample]:
         ids = dict.fromkeys(map(question_of, self.issuer.paper(student.id).parts))

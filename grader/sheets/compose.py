@@ -74,9 +74,18 @@ class Composer:
             sample = issued.samples[posed.question.id]
             preview = self._preview(posed.dataset, sample.data)
             sheet += self._question(posed, self.texts(posed.question.id, sample), preview, posed.load)
-            solution += self._solved(posed, sample, issued.keys)
+            solution += self.solved(posed, sample, issued.keys)
         title, owner = self.exam.settings.title, f"{student.name} ({student.id})"
         return Document(title, owner, [*sheet, _END]), Document(title, owner, [*solution, _END])
+
+    def solved(self, posed: Posed, sample: Sample, keys: dict[str, Key]) -> list[Block]:
+        """A question with its worked solution."""
+        return [block for blocks in self._solved(posed, sample, keys).values() for block in blocks]
+
+    def solution_code(self, posed: Posed, sample: Sample, keys: dict[str, Key]) -> dict[str, str]:
+        """The code that earns the points, under the question's name and each part's."""
+        sections = self._solved(posed, sample, keys).items()
+        return {name: "\n".join(block.text for block in blocks if block.kind == "code") for name, blocks in sections}
 
     def shared(
         self,
@@ -119,18 +128,18 @@ class Composer:
             blocks += self._section(part.name, texts[part.name], self._inputs(posed, part), part)
         return blocks
 
-    def _solved(self, posed: Posed, sample: Sample, keys: dict[str, Key]) -> list[Block]:
+    def _solved(self, posed: Posed, sample: Sample, keys: dict[str, Key]) -> dict[str, list[Block]]:
         question, worded = posed.question, self.poser.word(posed, sample)
         keys = {part.name: keys[part.name] for part in posed.parts}
-        code, blocks = self.solutions.shared_code(posed, worded, sample, keys), []
+        code, sections = self.solutions.shared_code(posed, worded, sample, keys), {}
         if question.part:
             own = self.solutions.own_text(posed, question.id, question.solution, sample, None)
             top = [block for block in (Block("markdown", own), Block("code", code)) if block.text]
-            blocks, code = self._section(question.id, worded.texts[question.id], top), ""
+            sections[question.id], code = self._section(question.id, worded.texts[question.id], top), ""
         for part in posed.parts:
-            blocks += self._section(part.name, worded.texts[part.name], [], part)
-            blocks += self.solutions.blocks(posed, part, worded, sample, keys[part.name], code)
-        return blocks
+            worked = self.solutions.blocks(posed, part, worded, sample, keys[part.name], code)
+            sections[part.name] = self._section(part.name, worded.texts[part.name], [], part) + worked
+        return sections
 
     def _section(self, name: str, text: str, supplied: list[Block], part: PosedPart | None = None) -> list[Block]:
         """A heading, and the cells that the sheet supplies under it."""

@@ -52,6 +52,13 @@ def to_html(markdown: str, links: bool = True) -> Markup:
 
 
 @lru_cache(maxsize=500)
+def formulas_in(markdown: str) -> list[tuple[str, bool]]:
+    """The LaTeX of each, and whether it is displayed."""
+    tokens = [token for block in _parser(True).parse(markdown) for token in [block, *(block.children or [])]]
+    return [(token.content, token.type != "math_inline") for token in tokens if token.type in _FORMULAS]
+
+
+@lru_cache(maxsize=500)
 def to_typst_markup(markdown: str) -> str:
     return _typst(SyntaxTreeNode(_parser(True).parse(markdown)))
 

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 import jinja2
 
 from grader.config.exam import ExamConfig
-from grader.wording import Wording
+from grader.wording import LATEX_CURE, Wording
 
 MAX_PICTURE = 2 * 2**20
 MEDIA_TYPES = {
@@ -24,7 +24,6 @@ MEDIA_TYPES = {
 }
 _PICTURE = re.compile(r"(!\[[^\]]*\]\()\s*(?:<([^<>\n]+)>|([^\s()]+))")
 _PLACEHOLDER = re.compile(r"mle-picture-[0-9a-f]{12}")
-_LATEX_CURE = "If this is LaTeX, put a space between the braces, or wrap it in {% raw %} and {% endraw %}."
 
 
 class Prompts:
@@ -38,12 +37,12 @@ class Prompts:
         try:
             rendered = self._template(text).render(variables) if text and "{" in text else text or ""
         except jinja2.TemplateSyntaxError as error:
-            raise self.exam.error_in(name, key, f"{error.message}. {_LATEX_CURE}", error.lineno) from None
+            raise self.exam.error_in(name, key, f"{error.message}. {LATEX_CURE}", error.lineno) from None
         except Exception as error:
             lines = [
                 frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<template>"
             ]
-            cure = f"It may use: {', '.join(variables)}. {_LATEX_CURE}"
+            cure = f"It may use: {', '.join(variables)}. {LATEX_CURE}"
             raise self.exam.error_in(name, key, f"{error}. {cure}", (lines[-1] or 0) if lines else 0) from None
         return _PICTURE.sub(
             lambda found: found[1] + self._placeholder(name, key, found[2] or found[3]), rendered.strip()
