@@ -10,6 +10,7 @@ from typing import Any
 
 import jinja2
 
+from grader.config.exam import ExamConfig
 from grader.config.text import read_text
 from grader.errors import GraderError, suggest
 from grader.files import packaged
@@ -94,6 +95,14 @@ class Wording:
             if isinstance(error, jinja2.TemplateNotFound):
                 raise GraderError(f"{self.folders[0] / str(error.name)}: there is no such file. Write it.") from None
             raise
+
+
+def wording_of(exam: ExamConfig) -> Wording:
+    language, known = exam.settings.language, languages(exam.folder)
+    if language not in known:
+        cure = f"{suggest(language, known)} To add a language, write templates/{language}/messages.toml."
+        raise exam.error(("language",), f"There is no wording in '{language}'. {cure}")
+    return Wording(language, exam.folder)
 
 
 def languages(exam_folder: Path | None = None) -> list[str]:

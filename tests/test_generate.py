@@ -256,7 +256,7 @@ def test_a_question_that_cannot_be_passed_fairly_is_refused(tmp_path, asked, wor
     assert not (course / "sheets").exists()
 
 
-@pytest.mark.parametrize("keys", ["tolerance = { atol = 1e-12 }", "truth = { mu = 1e7 }"])
+@pytest.mark.parametrize("keys", ["tolerance = { atol = 1e-6 }", "truth = { mu = 1e7 }"])
 def test_a_sheet_goes_without_a_recipe_that_cannot_be_verified(tmp_path, keys):
     course = Course(tmp_path / "exam", question("q", "normal", f"n = 50\n{keys}"), 1, generate=False)
     assert "q: the sheet has no recipe" in course.generate().out

@@ -1,16 +1,15 @@
 """`grader init`: a new exam folder."""
 
-import re
 import shutil
 from pathlib import Path
 
-from grader.config.exam import ExamConfig, read_exam
+from grader.config.exam import read_exam
 from grader.config.roster import SUFFIXES
 from grader.errors import GraderError, suggest
 from grader.files import AnyPath, packaged
 from grader.folder import prepare
+from grader.issuing.own_files import named_in
 from grader.keys.secret import new_secret
-from grader.sheets.prompts import picture_paths
 
 
 def init(directory: AnyPath, seed: str | None = None, from_: AnyPath | None = None, example: str | None = None) -> Path:
@@ -26,7 +25,7 @@ def init(directory: AnyPath, seed: str | None = None, from_: AnyPath | None = No
         raise GraderError(f"--example: there is no example '{example}'. {suggest(example, known)}")
     starter = packaged("templates") / "starter"
     source = examples / example if example else Path(from_ or starter)
-    names = ["problems", "templates", *_files_named_in(read_exam(source))]
+    names = ["problems", "templates", *named_in(read_exam(source))]
     if not any(path.glob("roster.*")):
         names += [f"roster{suffix}" for suffix in SUFFIXES]
     path.mkdir(parents=True, exist_ok=True)
@@ -41,12 +40,3 @@ def init(directory: AnyPath, seed: str | None = None, from_: AnyPath | None = No
         shutil.copyfile(starter / "roster.csv", path / "roster.csv")
     prepare(path, secret)
     return path
-
-
-def _files_named_in(exam: ExamConfig) -> list[str]:
-    """Its real data, pictures and key functions."""
-    names = [question.data for question in exam.questions if question.data]
-    for keys in [keys for question in exam.questions for keys in [question, *question.part]]:
-        texts = [keys.prompt, keys.solution, *(keys.model_extra or {}).get("options", [])]
-        names += [str(path) for text in texts for path in picture_paths(str(text))]
-    return names + re.findall(r"""["']([^"'\n]+\.py):\w+["']""", exam.text)

@@ -1,7 +1,5 @@
 """A settled question, with all that its wording needs."""
 
-from collections.abc import Callable
-
 from grader import kinds
 from grader.config.schema import Question
 from grader.issuing.issuer import Issuer
@@ -22,18 +20,13 @@ def wanting_recipe(issuer: Issuer, question: Question) -> list[Part]:
     return parts
 
 
-def find_recipes(
-    issuer: Issuer, question: Question, find: Callable[[str, Part], Recipe | None]
-) -> tuple[dict[str, Recipe | None], list[str]]:
-    """By part, and a note on each part that goes without."""
-    recipes = {part.name: find(question.id, part) for part in wanting_recipe(issuer, question)}
-    notes = [
+def recipe_notes(recipes: dict[str, Recipe | None]) -> list[str]:
+    return [
         f"{name}: the sheet has no recipe, since plain gradient descent in float32 does not reach "
         "the tolerance in the time of a cell. Students need another method, or data on a scale near 1."
         for name, recipe in recipes.items()
         if not recipe
     ]
-    return recipes, notes
 
 
 def pose(issuer: Issuer, question: Question, recipes: dict[str, Recipe | None]) -> Posed:

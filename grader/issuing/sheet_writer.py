@@ -15,7 +15,7 @@ from grader.folder import ExamFolder
 from grader.gradebook.issued import Edition
 from grader.issuing.handout import write_handout
 from grader.issuing.issuer import Issuer
-from grader.issuing.posing import find_recipes, pose
+from grader.issuing.posing import pose, recipe_notes, wanting_recipe
 from grader.issuing.practice_keys import follow_data
 from grader.issuing.proving import prove
 from grader.keys.class_table import ClassTable
@@ -89,8 +89,8 @@ class SheetWriter:
         listing.append(path)
 
     def _posed(self, question: Question) -> Posed:
-        recipes, notes = find_recipes(self.issuer, question, self.issuer.recipe)
-        self.done.notes += notes
+        recipes = {part.name: self.issuer.recipe(question.id, part) for part in wanting_recipe(self.issuer, question)}
+        self.done.notes += recipe_notes(recipes)
         return pose(self.issuer, question, recipes)
 
     def _samples(self, student: Student) -> dict[str, Sample]:

@@ -63,11 +63,12 @@ class Composer:
     def texts(self, id_: str, sample: Sample) -> dict[str, str]:
         return self.poser.word(self.questions[id_], sample).texts
 
-    def pair(self, issued: Issued, watermark: Watermark) -> tuple[Document, Document]:
-        """A student's sheet and its solution."""
+    def pair(self, issued: Issued, watermark: Watermark, points: float | None = None) -> tuple[Document, Document]:
+        """A student's sheet and its solution. The header gives `points`, or else the sum of the questions'."""
         student, asked = issued.student, [self.questions[id_] for id_ in issued.samples]
         data = {id_: sample.data for id_, sample in issued.samples.items()}
-        setup, points = self._setup(self._sheet_data(asked, data, issued), watermark), sum(q.points for q in asked)
+        setup = self._setup(self._sheet_data(asked, data, issued), watermark)
+        points = points or sum(posed.points for posed in asked)
         sheet = [self._header(student, points, watermark), Block("markdown", self.instructions[False]), setup]
         solution = [self._header(student, points, watermark, solution=True), setup]
         for posed in asked:

@@ -23,11 +23,14 @@ class Formats:
     def printer(self) -> Printer:
         return Printer(self.wording)
 
+    def page(self, document: Document, template: str = "pages/sheet.html.j2", **context: object) -> str:
+        return self.wording.render(template, document=document, html=_html, **context)
+
     def render(self, document: Document, format_: str) -> str | bytes:
         if format_ == "pdf":
             return self.printer.pdf([document])
         if format_ == "html":
-            return self.wording.render("pages/sheet.html.j2", document=document, html=_html)
+            return self.page(document)
         notebook = to_notebook(document)
         # A class's notebooks all have one shape, and validating each would take longer than making it.
         if not self._validated:
