@@ -6,7 +6,7 @@ Every name is imported on first use, so that no command pays for another's libra
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-_COMMANDS = ("check", "demo", "export", "fit", "generate", "grade", "init", "practice", "problems", "review")
+_COMMANDS = ("check", "demo", "export", "fit", "generate", "grade", "init", "practice", "preview", "problems", "review")
 _HOMES = {name: f"commands.{name}" for name in _COMMANDS} | {
     "GraderError": "errors",
     "Parameter": "model.problem",
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from grader.commands.grade import grade as grade
     from grader.commands.init import init as init
     from grader.commands.practice import practice as practice
+    from grader.commands.preview import preview as preview
     from grader.commands.problems import problems as problems
     from grader.commands.review import review as review
     from grader.errors import GraderError as GraderError

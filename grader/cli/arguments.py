@@ -55,6 +55,10 @@ def parser() -> argparse.ArgumentParser:
     sub = command("problems", "list the problem bank")
     sub.add_argument("directory", metavar="DIR", nargs="?", help="also list this exam's own problems")
 
+    sub = command("preview", "show a synthetic student's sheet and solution while you edit", folder=True)
+    sub.add_argument("question", metavar="QUESTION", nargs="?", help="show only this one")
+    sub.add_argument("--port", type=int, default=0, help="default: any free port")
+
     sub = command("generate", "write a sheet and a solution for every student", folder=True)
     sub.add_argument("--format", default="ipynb", metavar="LIST", help="any of ipynb,html,pdf; default: ipynb")
     sub.add_argument("--shared", action="store_true", help="write one notebook for the whole class")

@@ -6,7 +6,10 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING
+
+from grader.errors import quoted
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -17,18 +20,30 @@ if TYPE_CHECKING:
     from grader.model.problem import Problem
     from grader.scoring.graded import Change, GradedClass
     from grader.solver.fits import Fit
+    from grader.web.preview import PreviewServer
     from grader.web.server import ReviewServer
 
 _MOST_LINES = 12
 
 
 def init(folder: Path) -> None:
-    print(f"Made {folder}. Edit exam.toml and put your class in roster.csv, then run: grader generate {folder}")
+    print(f"Made {folder}. Edit exam.toml, and see each change with: grader preview {quoted(folder)}")
+    print(f"Put your class in roster.csv, then run: grader generate {quoted(folder)}")
     print(f"Back up {folder / 'private'} and show it to no student: it holds the secret, and later the keys and marks.")
 
 
 def problems(bank: dict[str, Problem]) -> None:
     _table([name, ", ".join(problem.parameters), problem.summary] for name, problem in bank.items())
+
+
+def preview(server: PreviewServer) -> None:
+    import webbrowser
+
+    with server, suppress(KeyboardInterrupt):
+        print(f"Open {server.url}\nIt follows your edits, shows the keys, and issues nothing. Stop with Ctrl-C.")
+        if sys.stdout.isatty():
+            webbrowser.open(server.url)
+        server.wait()
 
 
 def generate(done: Generated) -> None:
@@ -82,7 +97,7 @@ def grade(graded: GradedClass) -> int:
     needs += [f"{count} flagged {kind}" for kind, count in flags.most_common()]
     print(f"Results are in {folder / 'results'}")
     if needs or grades.unmatched:
-        print(f"For you to look at: {', '.join(needs) or 'unmatched files'}. Run: grader review {folder}")
+        print(f"For you to look at: {', '.join(needs) or 'unmatched files'}. Run: grader review {quoted(folder)}")
     return 1 if graded.errors else 0
 
 

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from grader.config.schema import EXAM_FORMAT, SECTIONS, ExamFile, PartKeys, Question
 from grader.config.text import read_text
-from grader.errors import GraderError, suggest
+from grader.errors import GraderError, quoted, suggest
 
 Where = tuple[str | int, ...]  # keys and positions, from the top of the file down
 
@@ -62,7 +62,8 @@ class ExamConfig:
 
 def read_exam(folder: Path) -> ExamConfig:
     if not (folder / "exam.toml").is_file():
-        raise GraderError(f"{folder / 'exam.toml'}: there is no such file. Make an exam with `grader init {folder}`.")
+        cure = f"Make an exam with `grader init {quoted(folder)}`."
+        raise GraderError(f"{folder / 'exam.toml'}: there is no such file. {cure}")
     return parse_exam(folder, read_text(folder / "exam.toml"))
 
 

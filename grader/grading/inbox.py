@@ -87,7 +87,7 @@ class _Collector:
             found = scan(self.folder, source, tuple(origin.label.split("/")))
         # An instructor may try the grader on the solutions. They must not stay behind as anybody's submission.
         if is_named:
-            self.present += found.own
+            self.present += [attempt for attempt in found.own if attempt.summary.is_notebook]
         own = _names(found.own)
         before = [a for a in self.returned.attempts(origin.path) if _name(a) not in own and not _is_trial(a)]
         if is_own or (found.own and not found.handed_in and not before):
