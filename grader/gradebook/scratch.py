@@ -10,6 +10,7 @@ from grader.gradebook.book import FILE_NAME, Gradebook
 from grader.gradebook.cache import Cache
 from grader.gradebook.migrations import migrate
 from grader.gradebook.tables import Table
+from grader.gradebook.turns import Turn
 
 
 class ScratchBook(Gradebook):
@@ -24,4 +25,4 @@ def scratch_book() -> Iterator[ScratchBook]:
     with TemporaryDirectory() as folder, closing(sqlite3.connect(":memory:")) as database:
         migrate(database, Path(folder, "private", FILE_NAME))
         with closing(Cache(Path(folder, "cache.sqlite"))) as cache:
-            yield ScratchBook(database, cache, None)
+            yield ScratchBook(database, cache, None, Turn(Path(folder), None))
