@@ -224,7 +224,8 @@ def test_a_machine_without_a_sandbox_refuses_to_grade(course):
     course.submit("s001", Q1, Q2)
     without_landlock = (
         "import errno, sys, pyseccomp as s\nfrom grader.cli import main\nf = s.SyscallFilter(s.ALLOW)\n"
-        "f.add_rule(s.ERRNO(errno.ENOSYS), 'landlock_create_ruleset')\nf.load()\nsys.exit(main())"
+        "f.add_rule(s.ERRNO(errno.ENOSYS), 'landlock_create_ruleset')\n"
+        "f.add_rule(s.ERRNO(errno.EPERM), 'setresuid')\nf.load()\nsys.exit(main())"
     )
     command = [sys.executable, "-c", without_landlock, "grade", course.path]
     done = subprocess.run(command, capture_output=True, text=True)

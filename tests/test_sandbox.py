@@ -15,6 +15,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
+from installations import public_python
 from support import GRADER, Q1, Q2, ROOT, Course, refusal
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these name Linux's own interfaces")
@@ -32,6 +33,18 @@ exam.answer("worked", text=" ".join(["ran", *worked]))
 """
 TOML = '[[question]]\nid = "worked"\npoints = 1\nask = "written"\nprompt = "?"\n'
 NOBODY = 65534
+AS_ROOT = pytest.mark.skipif(sys.platform == "linux" and os.geteuid() != 0, reason="only root can become another user")
+
+
+def without(*calls):
+    """The `grader` command on a machine that refuses these system calls."""
+    rules = "".join(f"f.add_rule(s.ERRNO(errno.EPERM), {call!r})\n" for call in calls)
+    start = "import errno, sys, pyseccomp as s\nfrom grader.cli import main\nf = s.SyscallFilter(s.ALLOW)\n"
+    return [sys.executable, "-c", f"{start}{rules}f.load()\nsys.exit(main())"]
+
+
+NO_LANDLOCK = without("landlock_create_ruleset")
+NOR_MOUNTS = without("landlock_create_ruleset", "unshare", "mount")  # as in a container with Docker's defaults
 
 
 def probe(course, root, *options, prefix=(), command=GRADER):
@@ -76,6 +89,10 @@ def probe(course, root, *options, prefix=(), command=GRADER):
             "proc_root": f"open('/proc/self/root' + {str(target)!r}).read()",
             "environment": "'TA_TOKEN' in os.environ or b'TA_TOKEN' in open('/proc/self/environ', 'rb').read()",
             "other_environment": f"open('/proc/{bystander.pid}/environ').read()",
+            "other_command": f"open('/proc/{bystander.pid}/cmdline').read()",
+            "other_root": f"open('/proc/{bystander.pid}/root' + {str(target)!r}).read()",
+            "above_root": f"open('/../..' + {str(target)!r}).read()",
+            "public_folder": f"open({str(folder / 'new')!r}, 'w')",
             "other_scratch": "os.listdir('..')",
             "write": f"open({str(home / 'new')!r}, 'w')",
             "append": f"open({str(target)!r}, 'a')",
@@ -104,7 +121,6 @@ def probe(course, root, *options, prefix=(), command=GRADER):
             env=environment,
             cwd=course.path,
             check=True,
-            capture_output=True,
         )
         ran, *worked = course.grades()["s001"]["questions"]["worked"]["answer"]["text"].split()
         assert ran == "ran"
@@ -145,6 +161,63 @@ def test_nor_as_an_ordinary_user(tmp_path):
     with tempfile.TemporaryDirectory() as shared:
         os.chmod(shared, 0o777)
         assert probe(Course(Path(shared, "exam"), TOML), Path(shared), prefix=prefix)[:2] == (set(), 0)
+
+
+@AS_ROOT
+def test_nor_without_landlock_though_every_user_may_read_the_exam():
+    with tempfile.TemporaryDirectory() as shared:
+        os.chmod(shared, 0o777)
+        assert probe(Course(Path(shared, "exam"), TOML), Path(shared), command=NO_LANDLOCK)[:2] == (set(), 0)
+
+
+@pytest.fixture
+def public():
+    """A folder that every user may enter, unlike pytest's own."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        yield Path(folder)
+
+
+@AS_ROOT
+def test_without_mounts_an_open_exam_or_download_is_refused(public):
+    course = Course(public / "exam", TOML)
+    course.submit("s001", "")
+    (public / "download").mkdir(0o755)
+    for open_path in (course.path, public / "download"):
+        done = subprocess.run([*NOR_MOUNTS, "grade", course.path, public / "download"], capture_output=True, text=True)
+        assert (done.returncode, f"chmod o= {open_path}" in done.stderr) == (2, True), done.stderr
+        open_path.chmod(0o750)
+
+
+@AS_ROOT
+def test_without_mounts_a_python_that_the_user_cannot_read_is_refused(course, tmp_path):
+    course.submit("s001", Q1)
+    environment = tmp_path / "environment"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
+    for path in Path(site.getsitepackages()[0]).iterdir():
+        (next(environment.glob("lib/*/site-packages")) / path.name).symlink_to(path)
+    done = subprocess.run([environment / "bin/python", *NOR_MOUNTS[1:], "grade", course.path], capture_output=True)
+    assert (done.returncode, b"That user cannot read" in done.stderr) == (2, True)
+
+
+@AS_ROOT
+def test_without_mounts_only_what_is_public_is_open(public, tmp_path):
+    if not (python := public_python(public / "environment")):
+        pytest.skip("needs a Python of this version that every user may read")
+    worked, reached, _ = probe(Course(tmp_path / "exam", TOML), tmp_path, command=[python, *NOR_MOUNTS[1:]])
+    assert (worked - {"checkout"}, reached) == ({"other_command", "public_folder"}, 0)
+
+
+@AS_ROOT
+def test_the_same_under_gvisor(tmp_path):
+    if not shutil.which("runsc"):
+        assert not os.environ.get("CI"), "CI must have runsc"
+        pytest.skip("needs runsc on the path")
+    tests = "test_no_attempt or every_attempt or inherits or forged or honest"
+    inside = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", tests]
+    runsc = ["runsc", "--root", tmp_path / "runsc", "--network=none", "--ignore-cgroups", "do"]
+    done = subprocess.run([*runsc, *inside], stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=900)
+    assert "5 passed" in done.stdout, done.stdout + done.stderr
 
 
 def test_an_exam_where_student_code_may_read_is_refused():

@@ -6,6 +6,7 @@ Run as a module, it confines itself and reports on what it can still reach. `req
 import ctypes
 import json
 import os
+import shlex
 import signal
 import site
 import subprocess
@@ -15,10 +16,14 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 import psutil
 
 from grader.errors import GraderError
+from grader.runner import other_user
+
+Mechanism = Literal["landlock", "other_user", "seatbelt"]
 
 MAX_DISK = 256 * 2**20
 # How other programs and `ulimit` end a process. On Linux a confined child cannot send itself these.
@@ -30,6 +35,8 @@ _SYSTEM = [
     *("/proc/cpuinfo", "/proc/meminfo", "/sys/devices/system/cpu", "/System/Library", "/Library/Fonts"),
 ]
 _PR_SET_PDEATHSIG = 1
+_LIBRARY_LINKS = Path("/etc/alternatives")  # Debian's links from /usr/lib pass through here
+_REFUSED = 3  # the trial's exit code when it has found a fault that the user can mend
 _WINDOWS_DRIVES = ("9p", "drvfs")  # the file systems by which WSL 2 mounts C: and the like
 
 
@@ -40,35 +47,59 @@ def readable() -> list[Path]:
     It is never all of sys.path, nor the virtual environment's root. An exam may lie in either, and Landlock cannot
     hide a folder inside one that it allows.
     """
+    return sorted({path.resolve() for path in _readable_names()})
+
+
+def _readable_names() -> list[Path]:
+    """As programs spell them, which may be through links."""
     python = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
     python += [*site.getsitepackages(), site.getusersitepackages(), f"{sys.base_prefix}/lib"]
-    paths = {Path(path).resolve() for path in (*python, *_SYSTEM)} | {Path(__file__).resolve().parents[1]}
-    return sorted(path for path in paths if path.exists())
+    paths = [*map(Path, (*python, *_SYSTEM)), Path(__file__).parents[1]]
+    return [Path(os.path.abspath(path)) for path in paths if path.exists()]
+
+
+@cache
+def mechanism() -> Mechanism:
+    """Raises a `GraderError` if there is none."""
+    if sys.platform == "darwin":  # every macOS has it
+        return "seatbelt"
+    try:
+        import nono_py
+        import pyseccomp  # noqa: F401
+    except (ImportError, RuntimeError, OSError) as error:
+        raise _cannot_confine(str(error)) from None
+    if _has_landlock():
+        return "landlock"
+    if os.geteuid() == 0:
+        return "other_user"
+    raise _cannot_confine(nono_py.support_info().details)
 
 
 def readable_parent(path: Path | str) -> Path | None:
     return next((folder for folder in readable() if Path(path).resolve().is_relative_to(folder)), None)
 
 
-def require_hidden(paths: Iterable[Path]) -> None:
+def require_hidden(paths: Sequence[Path]) -> None:
     for path in paths:
         if inside := readable_parent(path):
             raise GraderError(f"{path} lies inside {inside}, which student code may read. Move it elsewhere.")
+    # Another user may be able to read more than that list, and only trying tells.
+    if sys.platform == "linux" and os.geteuid() == 0 and not _has_landlock():
+        require_support(confined=True)
+        require_proof(paths)
+
+
+def _has_landlock() -> bool:
+    import nono_py
+
+    return nono_py.is_supported()
 
 
 def require_support(confined: bool) -> None:
     if sys.platform == "win32":
         raise GraderError("Grading does not run on Windows itself. Install WSL 2 (`wsl --install`) and grade there.")
-    if not confined or sys.platform == "darwin":  # every macOS has Seatbelt
-        return
-    try:
-        import nono_py
-        import pyseccomp  # noqa: F401
-
-        if not nono_py.is_supported():
-            raise RuntimeError(nono_py.support_info().details)
-    except (ImportError, RuntimeError, OSError) as error:
-        raise _cannot_confine(str(error)) from None
+    if confined:
+        mechanism()
 
 
 def require_proof(hidden: Sequence[Path]) -> None:
@@ -86,8 +117,11 @@ def require_proof(hidden: Sequence[Path]) -> None:
         scratch.mkdir()
         command = [sys.executable, "-P", "-m", __name__, root, *(str(path.resolve()) for path in hidden)]
         trial = subprocess.run(command, cwd=scratch, stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
+        other_user.unmount_roots(Path(root))
     if -trial.returncode in OUTSIDE_SIGNALS:
         raise ChildProcessError("the trial of the sandbox was killed")
+    if trial.returncode == _REFUSED:
+        raise GraderError(f"This machine has no Landlock, so student code runs as another user. {trial.stdout.strip()}")
     if trial.returncode:
         raise _cannot_confine(trial.stderr.strip().rpartition("\n")[2] or "a trial of the sandbox crashed")
 
@@ -95,8 +129,8 @@ def require_proof(hidden: Sequence[Path]) -> None:
 def _cannot_confine(why: str) -> GraderError:
     return GraderError(
         f"This machine cannot confine student code ({why}). Grade on Linux 5.13 or later with Landlock and libseccomp "
-        "(RHEL has Landlock from 9.6), or on macOS. With --no-sandbox, student code can read the keys and change "
-        "your files."
+        "(RHEL has Landlock from 9.6), as root on another Linux, or on macOS. With --no-sandbox, student code can read "
+        "the keys and change your files."
     )
 
 
@@ -109,13 +143,19 @@ class Sandbox:
     """Prepared in the warm process, entered by each child."""
 
     def __init__(self, settings_folder: Path) -> None:
+        self._mechanism = mechanism()
         self._readable = [*readable(), settings_folder]
+        self.sees_public_files = False  # those that every user of the machine may read
         if sys.platform == "linux":
-            from nono_py import AccessMode, CapabilitySet
-
             from grader.runner.syscalls import SyscallFilter
 
-            self._capabilities, self._syscalls = CapabilitySet(), SyscallFilter()
+            self._syscalls = SyscallFilter()
+        if self._mechanism == "other_user":
+            settings_folder.chmod(0o755)
+        if self._mechanism == "landlock":
+            from nono_py import AccessMode, CapabilitySet
+
+            self._capabilities = CapabilitySet()
             for path in self._readable:
                 allow = self._capabilities.allow_path if path.is_dir() else self._capabilities.allow_file
                 allow(str(path), AccessMode.READ)
@@ -127,17 +167,31 @@ class Sandbox:
         limits = {resource.RLIMIT_CORE: 0, resource.RLIMIT_NOFILE: 256, resource.RLIMIT_FSIZE: MAX_DISK}
         for limit, value in limits.items():
             resource.setrlimit(limit, (value, value))
-        if sys.platform == "linux":
-            from nono_py import AccessMode, apply_landlock
-
-            self._capabilities.allow_path(str(scratch), AccessMode.READ_WRITE)
-            self._capabilities.allow_path("/proc/self", AccessMode.READ)
-            apply_landlock(self._capabilities)
-            self._syscalls.load(OUTSIDE_SIGNALS)
-        else:
+        if self._mechanism == "seatbelt":
             profile, error = seatbelt_profile(self._readable, scratch), ctypes.c_char_p()
             if ctypes.CDLL(None).sandbox_init(profile.encode(), ctypes.c_uint64(0), ctypes.byref(error)):
                 raise OSError(f"Seatbelt refused the profile: {error.value!r}")
+            return
+        if self._mechanism == "landlock":
+            self._apply_landlock(scratch)
+        else:
+            self._become_other_user(scratch)
+        self._syscalls.load(OUTSIDE_SIGNALS)
+
+    def _apply_landlock(self, scratch: Path) -> None:
+        from nono_py import AccessMode, apply_landlock
+
+        self._capabilities.allow_path(str(scratch), AccessMode.READ_WRITE)
+        self._capabilities.allow_path("/proc/self", AccessMode.READ)
+        apply_landlock(self._capabilities)
+
+    def _become_other_user(self, scratch: Path) -> None:
+        reads = {*self._readable, *_readable_names(), *filter(Path.exists, [_LIBRARY_LINKS])} - {scratch}
+        self.sees_public_files = not other_user.change_root(reads, scratch)
+        if self.sees_public_files:
+            scratch.parent.chmod(0o711)
+        other_user.become_user(scratch)
+        die_with_parent(signal.SIGKILL)  # a change of user clears it
 
 
 def seatbelt_profile(reads: Iterable[Path], scratch: Path) -> str:
@@ -157,8 +211,22 @@ def seatbelt_profile(reads: Iterable[Path], scratch: Path) -> str:
 
 def _try_it(hidden: list[Path]) -> None:
     """Exits with the reason if the sandbox shows what it should hide, or hides what a notebook needs."""
-    targets = [*hidden, *(entry for folder in hidden for entry in folder.iterdir() if entry != Path.cwd())]
-    Sandbox(Path.cwd()).enter(Path.cwd())
+    folders = [path for path in hidden if path.is_dir()]
+    targets = [*hidden, *(entry for folder in folders for entry in folder.iterdir() if entry != Path.cwd())]
+    libraries = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib")] + [Path(__file__).parents[1]]
+    libraries += [entry for folder in libraries for entry in folder.iterdir() if not entry.is_symlink()]
+    sandbox = Sandbox(Path.cwd())
+    sandbox.enter(Path.cwd())
+    # The first is the trial's own folder, which has to let the user through to its scratch folder.
+    for path in hidden[1:] if sandbox.sees_public_files else ():
+        if os.access(path, os.R_OK) or os.access(path, os.X_OK):
+            _refuse(f"Any user may open {path}. Close it with: chmod o= {shlex.quote(str(path))}")
+    for path in [*libraries, Path.cwd()] if mechanism() == "other_user" else ():
+        if not os.access(path, os.R_OK):
+            _refuse(
+                f"That user cannot read {path}. Keep Python, the grader and TMPDIR where all users may read, "
+                "such as under /opt."
+            )
     Path(__file__).read_bytes()
     for path in targets:
         try:
@@ -167,6 +235,11 @@ def _try_it(hidden: list[Path]) -> None:
             continue
         if not readable_parent(path):  # a link to a library, say
             sys.exit(f"in a trial, confined code could open {path}")
+
+
+def _refuse(why: str) -> None:
+    print(why)
+    sys.exit(_REFUSED)
 
 
 if __name__ == "__main__":

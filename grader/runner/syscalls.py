@@ -1,4 +1,4 @@
-"""The system calls that a child may make on Linux. Landlock guards file contents; this closes all the rest.
+"""The system calls that a child may make on Linux. Landlock, or being another user, guards files; this closes all the rest.
 
 There is no way to start a process, open a socket or signal anyone else, so none of those needs cleaning up after, and
 running as root gives student code nothing more to call.
@@ -14,7 +14,7 @@ import termios
 from collections.abc import Collection
 
 import pyseccomp as seccomp
-from pyseccomp import ALLOW, EQ, ERRNO, KILL_PROCESS, MASKED_EQ, Arg
+from pyseccomp import ALLOW, EQ, ERRNO, KILL_PROCESS, MASKED_EQ, TRAP, Arg
 
 _ALLOWED = """
     read write readv writev pread64 pwrite64 lseek close close_range dup dup2 dup3 pipe pipe2 sendfile flock
@@ -35,6 +35,7 @@ _IGNORED = "chmod fchmod fchmodat utime utimes utimensat futimesat"
 _ABSENT = "clone3 openat2 fchmodat2"
 
 _CLONE_THREAD = 0x10000
+_API_WITH_KILL_PROCESS = 3
 _LOW_WORD = 0xFFFFFFFF
 _MADV_HWPOISON_AND_ABOVE = 100
 _SAFE_FCNTLS = "F_DUPFD F_DUPFD_CLOEXEC F_GETFD F_SETFD F_GETFL F_SETFL F_GETLK F_SETLK"
@@ -70,9 +71,10 @@ class SyscallFilter:
 
     def load(self, outside_signals: Collection[int]) -> None:
         """A child may signal itself. If it uses one of `outside_signals`, it dies of SIGSYS in that signal's place."""
+        die = KILL_PROCESS if seccomp.get_api() >= _API_WITH_KILL_PROCESS else TRAP  # gVisor has only the second
         for call, position in (("kill", 1), ("tgkill", 2)):
             for number in range(32):
-                action = KILL_PROCESS if number in outside_signals else ALLOW
+                action = die if number in outside_signals else ALLOW
                 self._rule(action, call, Arg(0, EQ, os.getpid()), Arg(position, EQ, number))
         self._filter.load()
 

@@ -16,6 +16,7 @@ from grader.runner.sandbox import Sandbox, die_with_parent
 def main() -> None:
     control, confined, modules = socket.socket(fileno=int(sys.argv[1])), sys.argv[2] == "1", sys.argv[3:]
     root = Path.cwd()
+    os.umask(0o022)  # a child that runs as another user reads the settings that libraries write now
     signal.signal(signal.SIGTERM, lambda *_: _clean_up(root))
     die_with_parent(signal.SIGTERM)
     # A collection would only walk the libraries, and in a child would copy every page that it touches.

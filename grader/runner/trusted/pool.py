@@ -20,7 +20,7 @@ from typing import TypeVar
 import psutil
 
 from grader.records.run import Job, Outputs, Run
-from grader.runner import sandbox
+from grader.runner import other_user, sandbox
 from grader.runner.libraries import environment
 from grader.runner.trusted import installed
 from grader.runner.trusted.process import Child, Interrupted, RunnerFault, ending_signal, has_ended
@@ -75,6 +75,7 @@ class WarmProcess:
         self._popen.wait()
         with self._lock:
             self._control.close()
+            other_user.unmount_roots(self._root)
             remove_tree(self._root)
 
     @contextmanager
