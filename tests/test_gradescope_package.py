@@ -151,7 +151,8 @@ def test_the_points_are_those_of_grade_less_the_late_penalty(exam, container):
 
 def test_verdicts_end_with_the_attempts_and_never_tell_a_choice(exam, container):
     right, wrong = (
-        container.run(files(exam, RIGHT, choose(exam, option)), user("s001"), earlier=[False, True]) for option in (2, 1)
+        container.run(files(exam, RIGHT, choose(exam, option)), user("s001"), earlier=[False, True])
+        for option in (2, 1)
     )
     assert (right["score"], wrong["score"]) == (16, 14)
     assert "q1.a: correct" in visible(right)

@@ -144,7 +144,9 @@ def test_a_question_in_parts(packaged):
         rate, waits = 1 / scale, stats.gamma(shape, scale=scale)
         information = len(x) * np.array([[special.polygamma(1, shape), -scale], [-scale, shape * scale**2]])
         errors, z = np.sqrt(np.diag(np.linalg.inv(information))), stats.norm.ppf(0.975)
-        intervals = [end for at, se in zip([shape, rate], errors, strict=True) for end in (se, at - z * se, at + z * se)]
+        intervals = [
+            end for at, se in zip([shape, rate], errors, strict=True) for end in (se, at - z * se, at + z * se)
+        ]
         stat = 2 * (waits.logpdf(x).sum() - stats.expon(scale=x.mean()).logpdf(x).sum())
         answers = [shape, rate, waits.sf(patience), waits.mean() > patience, *intervals, stat, 2 - stat]
         assert cloze.share(answers) == 1

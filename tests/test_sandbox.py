@@ -131,7 +131,10 @@ def probe(course, root, *options, prefix=(), command=GRADER):
 def test_every_attempt_works_without_the_sandbox(tmp_path):
     """Otherwise the tests below could pass for the wrong reason."""
     worked, reached, attempts = probe(Course(tmp_path / "exam", TOML), tmp_path, "--no-sandbox")
-    assert (attempts - worked, reached) == ({"environment"}, 5)
+    if Path("/proc/sentry-meminfo").exists():  # gVisor itself keeps a pair of sockets from reaching a third
+        assert (attempts - worked, reached) == ({"environment", "pair"}, 4)
+    else:
+        assert (attempts - worked, reached) == ({"environment"}, 5)
 
 
 def test_no_attempt_works_in_the_sandbox(tmp_path):

@@ -103,7 +103,9 @@ def _differences(key: Key, settings: Settings, hints: dict[str, str]) -> list[Ga
         return {label: point[name] - point[first] for name, label in labels.items()}
 
     key = Key(less_first(key.expected), mistakes={name: less_first(point) for name, point in key.mistakes.items()})
-    atol, rtol = ({label: own.get(name, 0.0) for name, label in labels.items()} for own in (settings.atol, settings.rtol))
+    atol, rtol = (
+        {label: own.get(name, 0.0) for name, label in labels.items()} for own in (settings.atol, settings.rtol)
+    )
     settings = Settings(atol, rtol, settings.credit)
     return [_number(label, list(key.expected), key, settings, hints) for label in key.expected]
 

@@ -69,8 +69,8 @@ def write_gradescope(folder: ExamFolder, minutes: float) -> Packaged:
             "notebook may get no score. Raise Gradescope's timeout and give it as --minutes, or lower cell_seconds."
         )
     steps = [
-        f"Upload it to a programming assignment with {points:g} autograder points and a timeout of {minutes:g} minutes.",
-        f"A score of {results.HELD} or none at all means that the submission waits for you. Settle it before publishing.",
+        f"Upload it to a programming assignment with {points:g} autograder points and a {minutes:g}-minute timeout.",
+        f"No score, or {results.HELD}, means that a submission waits for you. Settle it before you publish.",
     ]
     unmarked = {part.name: f"written: add it to the outline, for {part.marking.points:g} points" for part in written}
     return Packaged(path, steps, unmarked, [*issuer.notes, *notes])

@@ -46,7 +46,8 @@ def own_wheel() -> tuple[str, bytes]:
 
 def pinned_libraries(extra: str) -> list[str]:
     """`name==version` for all that the grader with this extra needs, as far as a fitting version is installed here."""
-    pins, waiting, seen = {}, [(_PROJECT, extra)], set()
+    pins, waiting = {}, [(_PROJECT, extra)]
+    seen = set(waiting)
     while waiting:
         name, wanted = waiting.pop()
         for requirement in map(Requirement, metadata.requires(name) or []):

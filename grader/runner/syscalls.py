@@ -1,4 +1,4 @@
-"""The system calls that a child may make on Linux. Landlock, or being another user, guards files; this closes all the rest.
+"""The system calls that a child may make on Linux. The sandbox guards files; this closes all the rest.
 
 There is no way to start a process, open a socket or signal anyone else, so none of those needs cleaning up after, and
 running as root gives student code nothing more to call.
