@@ -6,7 +6,20 @@ Every name is imported on first use, so that no command pays for another's libra
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-_COMMANDS = ("check", "demo", "export", "fit", "generate", "grade", "init", "practice", "preview", "problems", "review")
+_COMMANDS = (
+    "check",
+    "demo",
+    "export",
+    "fit",
+    "generate",
+    "grade",
+    "init",
+    "package",
+    "practice",
+    "preview",
+    "problems",
+    "review",
+)
 _HOMES = {name: f"commands.{name}" for name in _COMMANDS} | {
     "GraderError": "errors",
     "Parameter": "model.problem",
@@ -26,6 +39,7 @@ if TYPE_CHECKING:
     from grader.commands.generate import generate as generate
     from grader.commands.grade import grade as grade
     from grader.commands.init import init as init
+    from grader.commands.package import package as package
     from grader.commands.practice import practice as practice
     from grader.commands.preview import preview as preview
     from grader.commands.problems import problems as problems

@@ -92,6 +92,11 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("--column", metavar="TITLE", help="the assignment to fill in, where the file has several")
     sub.add_argument("--points", choices=["raw", "scaled"], help="what to write where the LMS has another maximum")
 
+    sub = command("package", "write an autograder for Gradescope, or a question bank for Moodle", folder=True)
+    sub.add_argument("--for", dest="for_", required=True, choices=["gradescope", "moodle"])
+    sub.add_argument("--variants", type=int, metavar="N", help="of each question, for Moodle; default: 20")
+    sub.add_argument("--minutes", type=float, metavar="N", help="the timeout that is set in Gradescope; default: 10")
+
     sub = command("check", "run your saved notebook as the grader would")
     sub.add_argument("notebook", metavar="NOTEBOOK")
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from grader.commands.export import Exported
     from grader.issuing.sheet_writer import Generated
     from grader.model.problem import Problem
+    from grader.packaging import Packaged
     from grader.scoring.graded import Change, GradedClass
     from grader.solver.fits import Fit
     from grader.web.preview import PreviewServer
@@ -152,6 +153,12 @@ def export(done: Exported) -> int:
 def check(result: Checked) -> int:
     print(result.report)
     return 0 if result.passed else 1
+
+
+def package(done: Packaged) -> None:
+    print(f"Wrote {done.path}. It holds the keys, so show it to no student.", *done.steps, sep="\n")
+    _list("Left out", [f"{part}: {why}" for part, why in done.unmarked.items()], most=None)
+    _list("Notes", done.notes, most=None)
 
 
 def practice(path: Path) -> None:
