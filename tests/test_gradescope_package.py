@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from gradescope_container import LONG_AGO, Container, user
 from installations import public_base
+from marking import mark
 from support import NORMAL, Course, refusal, run
 
 import grader
@@ -167,6 +168,19 @@ def test_a_held_part_is_no_zero_and_shows_the_student_nothing(exam, container):
     assert (results["score"], scores(results)["q1.a"], "q1.b" in scores(results)) == (-999, 10, False)
     assert "TA" not in visible(results) and "missing_package" in json.dumps(results)
     assert has_no_score(container.run(work, user("s001"), due=LONG_AGO))
+
+
+def test_a_stopped_cell_is_held_until_the_tas_mark_is_packaged(exam, container):
+    cells = [FIT.format("std"), "import os\nos._exit(0)\n" + UPPER, choose(exam, 2, "s003")]
+    work = files(exam, *cells, student="s003")
+    assert container.run(work, user("s003"))["score"] == -999
+    exam.submit("s003", *cells)
+    with grader.review(exam.path) as server:
+        mark(server.url, "s003", "q1.b", points=3)
+        mark(server.url, "s003", "q1.c", points=5)  # written, so Gradescope's to add
+    container.unpack(grader.package(exam.path, for_="gradescope").path)
+    extended = [user("s003")[0] | {"assignment": {"due_date": "2020-03-09T13:00:00-08:00"}}]
+    assert container.run(work, extended, at="2020-03-08T13:00:00-08:00", due=LONG_AGO)["score"] == 15
 
 
 def test_who_it_is(exam, container):

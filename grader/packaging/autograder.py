@@ -21,8 +21,8 @@ from grader.packaging.metadata import Metadata
 from grader.packaging.results import Results, scored, unscored
 from grader.records.submission import Attempt, Upload
 from grader.runner import sandbox
-
-log = logging.getLogger(__name__)
+from grader.scoring.graded import GradedClass, GradedWork
+from grader.scoring.totals import with_totals
 
 
 def grade_submission(root: Path) -> Results:
@@ -42,7 +42,15 @@ def grade_submission(root: Path) -> Results:
         if len(works) != 1:
             return unscored(say["unknown"], [f"{file.file}: {file.why}." for file in graded.grades.unmatched])
         run = folder.book.returned.run(works[0].run_id) if works[0].run_id else None
-        return scored(folder, works[0], run, metadata)
+        return scored(folder, _with_total(folder, graded, works[0]), run, metadata)
+
+
+def _with_total(folder: ExamFolder, automatic: GradedClass, work: GradedWork) -> GradedWork:
+    """With its holds and the TA's marks. Written parts do not count, since Gradescope adds its own marks for them."""
+    counted = replace(work, keyed=[(scheme, key) for scheme, key in work.keyed if scheme.part.ask != "written"])
+    alone = replace(automatic, works={work.student.id: counted})
+    decided = with_totals(alone, folder.book.decisions.history().standing).works[work.student.id]
+    return replace(decided, keyed=work.keyed)
 
 
 def _uploader(folder: ExamFolder, members: list[Upload], files: list[Attempt]) -> Upload | None:

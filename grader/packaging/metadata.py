@@ -43,7 +43,9 @@ class Metadata(_Record):
         for place, user in enumerate(self.users):
             aliases = [alias.strip() for alias in (user.sid, user.email) if alias and alias.strip()]
             key = aliases[0] if aliases else f"user {user.id or place}"
-            uploads.append(Upload(NAME, key, user.name or "", aliases, self.created_at))
+            own_due = user.assignment.due_date if user.assignment else None
+            extension = own_due if own_due != self.assignment.due_date else None
+            uploads.append(Upload(NAME, key, user.name or "", aliases, self.created_at, extension=extension))
         return uploads
 
     @property

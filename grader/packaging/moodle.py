@@ -5,12 +5,10 @@ import csv
 import html
 import io
 import re
-import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
-from pathlib import Path
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -23,9 +21,9 @@ from grader.config.schema import Question
 from grader.errors import GraderError
 from grader.files import replacing
 from grader.folder import ExamFolder
-from grader.gradebook.book import open_gradebook
+from grader.gradebook.scratch import scratch_book
 from grader.issuing.issuer import Issuer
-from grader.keys.tolerance import settings_for
+from grader.issuing.posing import pose
 from grader.packaging import Packaged
 from grader.packaging.gaps import gaps_for, whole_weights
 from grader.portable.keys import Key
@@ -33,7 +31,7 @@ from grader.portable.records import Data
 from grader.records.issue import Part, Sample
 from grader.sheets.delimiters import formulas_plugin
 from grader.sheets.pictures import pictures_plugin
-from grader.sheets.posed import Posed, PosedPart, Poser, Worded
+from grader.sheets.posed import Posed, Poser, Worded
 from grader.sheets.prompts import Prompts
 from grader.sheets.worked import Solutions
 
@@ -45,7 +43,7 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 def write_moodle(folder: ExamFolder, variants: int) -> Packaged:
     path = folder.path / "private" / "moodle.xml"
     # With no roster and a gradebook that is thrown away, nothing is issued, and exam.toml stays free to change.
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch, open_gradebook(Path(scratch)) as book:
+    with scratch_book() as book:
         issuer = Issuer(replace(folder, roster=[], book=book))
         issuer.settle(may_issue=True)
         bank = _Bank(folder, issuer, variants)
@@ -111,15 +109,17 @@ class _Bank:
         return self.variants if varies else 1
 
     def _pose(self, question: Question) -> Posed:
-        revision, parts = self.issuer.current[question.id], []
-        for part in revision.asked:
+        """Without recipes, and without the parts that Moodle cannot mark."""
+        posed, kept = pose(self.issuer, question, {}), []
+        for posed_part in posed.parts:
+            part = posed_part.kind.part
             if why := _why_unmarked(part):
                 self.unmarked[part.name] = why
             elif part.marking.worth:
-                self._note_differences(part, revision.asked)
-                kind = kinds.of(replace(part, marking=replace(part.marking, method="any")), revision.dataset)
-                parts.append(PosedPart(kind, question.named_parts()[part.name], settings_for(kind), None, False))
-        return Posed(question, revision.dataset, self.issuer.drawing(question.id).problem, parts)
+                self._note_differences(part, self.issuer.current[question.id].asked)
+                any_method = replace(part, marking=replace(part.marking, method="any"))
+                kept.append(replace(posed_part, kind=kinds.of(any_method, posed.dataset)))
+        return replace(posed, parts=kept)
 
     def _note_differences(self, part: Part, parts: list[Part]) -> None:
         if part.ask in ("test", "select"):

@@ -6,11 +6,10 @@ from typing import Any, Literal
 from grader.folder import ExamFolder
 from grader.packaging.metadata import Metadata
 from grader.portable.table import show
-from grader.records.grades import QuestionGrade
+from grader.records.grades import QuestionGrade, StudentGrade
 from grader.records.run import Run
 from grader.scoring.disclosure import Shown, ShownPart, disclose, level_for
 from grader.scoring.graded import GradedWork
-from grader.scoring.lateness import lateness
 
 Results = dict[str, Any]
 Messages = dict[str, Any]
@@ -29,28 +28,32 @@ def unscored(message: str, for_staff: Sequence[str] = ()) -> Results:
 
 
 def scored(folder: ExamFolder, work: GradedWork, run: Run | None, metadata: Metadata) -> Results:
+    """The total of `work` leaves out the written parts."""
     messages, grade = folder.wording.messages, work.grade
     say, notes = messages["gradescope"], [f"Graded as {grade.id}.", *(flag.label for flag in grade.flags)]
     if grade.status == "unreadable":
         return unscored(say["unreadable"].format(cause=grade.cause), notes)
     if grade.status != "graded":
         return unscored(say["failed"], notes)
-    if not run:
+    if not run and grade.total is None:
         return unscored(say["several_files"], notes)
     parts = {scheme.name: grade.questions[scheme.name] for scheme, _ in work.keyed if scheme.part.ask != "written"}
     earned = [f"{name}: {_points(part)} {part.reason or ''}".strip() for name, part in parts.items()]
     if any(flag.kind == "unconfirmed_uploader" and not flag.seen for flag in grade.flags):
         return unscored(say["unknown"], [*notes, *earned])
-    total, summary = _total(folder, work, parts)
-    if total is None and metadata.is_closed:
+    if grade.total is None and metadata.is_closed:
         return unscored(say["waiting"], [*notes, *earned])
     tests = [
         _before_publishing(folder, work, run, metadata),
         *(_part(messages, name, part) for name, part in parts.items()),
-        _test(say["total"], summary, "after_published"),
+        _test(
+            say["total"],
+            _about_total(say, grade, [name for name in grade.questions if name not in parts]),
+            "after_published",
+        ),
         _test("For staff", notes, "hidden"),
     ]
-    return _results(tests) | {"score": HELD if total is None else total}
+    return _results(tests) | {"score": HELD if grade.total is None else grade.total}
 
 
 def _results(tests: list[Results]) -> Results:
@@ -67,25 +70,18 @@ def _points(part: QuestionGrade) -> str:
     return f"{'held' if part.points is None else format(part.points, 'g')} / {part.max:g}"
 
 
-def _total(folder: ExamFolder, work: GradedWork, parts: dict[str, QuestionGrade]) -> tuple[float | None, list[str]]:
-    """Of all but the written parts, and what the student should know about it."""
-    messages, grade = folder.wording.messages, work.grade
-    say, written = messages["gradescope"], [name for name in grade.questions if name not in parts]
-    lines = [say["by_hand"].format(parts=", ".join(written))] if written else []
-    share_lost, _ = lateness(grade.id, work.claim, folder.exam.settings.late)
-    if share_lost is None or grade.scaled_from == 0 or any(part.points is None for part in parts.values()):
-        return None, [say["waiting"], *lines]
-    earned = sum(part.points or 0.0 for part in parts.values())
+def _about_total(say: Messages, grade: StudentGrade, written: list[str]) -> list[str]:
+    lines = [say["waiting"] if grade.total is None else say["earned"].format(points=f"{grade.total:g}")]
     if grade.scaled_from:
-        earned *= grade.max / grade.scaled_from
         lines.append(say["scaled"].format(own=f"{grade.scaled_from:g}", max=f"{grade.max:g}"))
-    if penalty := round(earned * share_lost, 4):
-        lines.append(say["late"].format(points=f"{penalty:g}"))
-    total = round(earned - penalty, 4)
-    return total, [say["earned"].format(points=f"{total:g}"), *lines]
+    if grade.late_penalty:
+        lines.append(say["late"].format(points=f"{grade.late_penalty:g}"))
+    if written:
+        lines.append(say["by_hand"].format(parts=", ".join(written)))
+    return lines
 
 
-def _before_publishing(folder: ExamFolder, work: GradedWork, run: Run, metadata: Metadata) -> Results:
+def _before_publishing(folder: ExamFolder, work: GradedWork, run: Run | None, metadata: Metadata) -> Results:
     """The only test that a student sees at once. All of it comes through `disclose`."""
     messages, online = folder.wording.messages, folder.exam.settings.online
     say = messages["gradescope"]
