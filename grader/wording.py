@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from jinja2.bccache import Bucket
 
 from grader.config.exam import ExamConfig
 from grader.config.text import read_text
@@ -20,6 +21,23 @@ from grader.portable.table import brief
 LATEX_CURE = "If this is LaTeX, put a space between the braces, or wrap it in {% raw %} and {% endraw %}."
 
 _KINDS = Path(__file__).with_name("kinds")
+
+
+class _Compiled(jinja2.BytecodeCache):
+    """Compiling takes half of a preview's time. Jinja itself checks that a template's text is still the same."""
+
+    def __init__(self) -> None:
+        self._by_template: dict[str, bytes] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        if stored := self._by_template.get(bucket.key):
+            bucket.bytecode_from_string(stored)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._by_template[bucket.key] = bucket.bytecode_to_string()
+
+
+_COMPILED = _Compiled()
 
 
 class Wording:
@@ -43,6 +61,7 @@ class Wording:
             trim_blocks=True,
             lstrip_blocks=True,
             auto_reload=False,
+            bytecode_cache=_COMPILED,
         )
         self.jinja.filters["number"] = number
         self.jinja.filters["flat"] = flatten

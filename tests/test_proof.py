@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support import NORMAL, Course, question, refusal
+from support import NORMAL, Course, question, refusal, run
 
 from grader.errors import quoted
 
@@ -130,7 +130,10 @@ exam.answer("q1", mu=mu, sigma=sigma)"""
     assert "The solution of q1 does not earn full marks: it gives mu = " in refusal("generate", course.path)
     course.write("templates/code/estimate.py.j2", loop.replace("STEPS", "50").replace("tape.gradient", "tape.slope"))
     assert "estimate.py.j2, line 6: The solution of q1 fails" in refusal("generate", course.path)
-    course.write("templates/code/estimate.py.j2", loop.replace("STEPS", "5000"))
+    course.write("templates/code/estimate.py.j2", loop.replace("STEPS", "5000").replace("mu=mu", "mu=mu + 0.002"))
+    course.edit("n = 200", "n = 200\ntolerance = { atol = 0.001 }")
+    assert "line 6, question q1, tolerance: The solution of q1 does not earn" in refusal("generate", course.path)
+    course.edit("0.001", "0.01")
     course.generate()
 
 
@@ -216,3 +219,16 @@ def test_litter_among_the_solutions_turns_no_format_on(course):
 @pytest.mark.parametrize("name", ["midterm", "mid term", "Kim's exam", "$HOME; ls", "중간 고사"])
 def test_a_quoted_folder_is_one_word(name):
     assert shlex.split(f"grader generate {quoted(name)}") == ["grader", "generate", name]
+
+
+def test_suggested_commands_quote_the_folder(tmp_path):
+    folder = tmp_path / "mid term"
+    assert f"`grader init '{folder}'`" in refusal("generate", folder)
+    assert f"grader generate '{folder}'\n" in run("init", folder).out
+
+
+def test_solutions_in_every_format_can_be_graded_with_nothing_unmatched(tmp_path):
+    course = Course(tmp_path / "exam", CLAIM, 1, generate=False)
+    course.generate("--format", "ipynb,html,pdf")
+    assert course.grade(course / "solutions")["s001"]["total"] == 5
+    assert course.results["unmatched"] == []

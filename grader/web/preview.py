@@ -82,7 +82,10 @@ def _render(state: State, view: str) -> str:
         wording, document = draft.wording, draft.solution if view == "solution" else draft.sheet
     else:
         wording, document = Wording("en"), Document("Preview", "", [])
-    messages = [state.error] if state.error else draft.faults if draft else []
+    messages = []
+    # After an edit, the lines that a message names may have moved.
+    if not state.is_redrafting:
+        messages = draft.faults if draft and not state.error else [state.error]
     faults = [_fault(message, list(state.files)) for message in messages]
     return Formats(wording).page(document, "preview/page.html.j2", state=state, view=view, faults=faults)
 
