@@ -66,6 +66,7 @@ class Wording:
         self.jinja.filters["number"] = number
         self.jinja.filters["flat"] = flatten
         self.jinja.filters["brief"] = brief
+        self.jinja.filters["cause"] = self.cause
         self.jinja.globals.update(say=self.messages, language=language, element_names=element_names)
 
     def render(self, name: str, **context: Any) -> str:
@@ -82,6 +83,14 @@ class Wording:
             except Exception:
                 # As `render` does, turn the lines of the compiled Python into those of the template.
                 self.jinja.handle_exception()
+
+    def cause(self, english: str) -> str:
+        """Why a file could not be read, in this language. The gradebook and the staff's pages have it in English."""
+        for name, text in _read_messages(self._built_in / "en" / "messages.causes.toml")["causes"].items():
+            pattern = re.sub(r"\\{(\w+)\\}", r"(?P<\1>.*)", re.escape(text))
+            if found := re.fullmatch(pattern, english, re.DOTALL):
+                return self.messages["causes"][name].format(**found.groupdict())
+        return english
 
     def _load(self, name: str) -> tuple[str, str, None] | None:
         paths = [path for folder in self.folders for path in (folder / name, self._in_kinds(folder, name)) if path]
