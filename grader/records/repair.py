@@ -14,7 +14,8 @@ class TrialJob:
     """All that a child is given before the trials of one part. It holds no key, name or secret."""
 
     part: str
-    sheets: list[dict[str, Any]]  # one for each sample
+    sheet: dict[str, Any]
+    spares: list[dict[str, Any]]  # for each sample that is nobody's, the data that replace the sheet's
     rows: int  # in the sample
     code: str  # the notebook's, which may configure a library
     cell_seconds: float

@@ -3,7 +3,8 @@
 import json
 import os
 import threading
-from typing import Any
+from functools import cached_property
+from typing import IO, Any
 
 
 class Channel:
@@ -24,9 +25,13 @@ class Channel:
         for first, end in ((3, low), (low + 1, high), (high + 1, 1024)):
             os.closerange(first, end)
 
+    @cached_property
+    def _stream(self) -> IO[bytes]:
+        return open(self._job, "rb")
+
     def read_job(self) -> dict[str, Any]:
-        with open(self._job, "rb") as stream:
-            return json.load(stream)
+        """One line. A notebook is one job, and each trial of edited code is another."""
+        return json.loads(self._stream.readline() or b"{}")
 
     def send(self, says: str, **details: Any) -> None:
         # The leading newline ends any half line that student code has written to the pipe.

@@ -16,6 +16,7 @@ import psutil
 from grader.portable.capture import MAX_NAME
 from grader.portable.exam import Exam
 from grader.portable.records import Answer
+from grader.records.repair import TrialJob
 from grader.runner.child import imports, seeding, speedup, stand_ins
 from grader.runner.child.blame import Blame
 from grader.runner.child.channel import Channel
@@ -23,6 +24,7 @@ from grader.runner.child.folders import Folders
 from grader.runner.child.origins import Origins
 from grader.runner.child.outputs import CellOutput, shorten
 from grader.runner.child.shell import CELL_FILE, Shell
+from grader.runner.child.trials import Trials
 
 _OUT_OF_MEMORY = ("MemoryError", "ResourceExhaustedError")
 
@@ -49,11 +51,14 @@ class Session:
         job = channel.read_job()
         _limit_memory(job["memory_mb"])
         os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = os.getcwd()
-        written = [cell["source"] for cell in job["cells"]]
         scratch = Path.cwd()
         self.folders = self.shell.folders = Folders(scratch)
         imports.allow_own_modules()
         seeding.seed_everything()
+        if "part" in job:
+            Trials(self.shell, TrialJob(**job)).serve(channel)
+            return
+        written = [cell["source"] for cell in job["cells"]]
         imports.forget_configured("\n".join(written))
 
         def sources() -> list[str]:

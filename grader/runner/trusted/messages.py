@@ -35,6 +35,14 @@ Text = Annotated[str, Field(max_length=MAX_OUTPUT + 100)]
 Image = Annotated[str, Field(max_length=MAX_IMAGE, pattern=r"^iVBORw0KGgo[A-Za-z0-9+/=]*$")]
 
 
+class TrialCrash(BaseModel):
+    cell: Annotated[int, Field(ge=0)]
+    line: Annotated[int, Field(ge=1)]
+    exception: Name
+    name: Name
+    similar: Annotated[list[Annotated[Name, Field(pattern=r"^\w+$")]], Field(max_length=3)]
+
+
 class Message(BaseModel):
     model_config = ConfigDict(strict=True, allow_inf_nan=False)
 
@@ -52,6 +60,10 @@ class Message(BaseModel):
     exception: Name = ""
     may_be_ours: Literal["package", "interface", "sandbox"] | None = None
     images: Annotated[list[Image], Field(max_length=MAX_IMAGES)] = []
+    # At the end of a trial.
+    steps: Annotated[int, Field(ge=0)] = 0
+    optimised: bool = False
+    crash: TrialCrash | None = None
 
 
 def receive(stream: IO[bytes], handle: Callable[[Message], None]) -> bool:

@@ -188,7 +188,7 @@ def _run_pass(launch: Launch, job: Job, cuts: dict[int, int], seconds_left: floa
         try:
             machine = Machine(child, job.memory_mb)
             reader.start()
-            _enforce_limits(child, state, reader, machine)
+            enforce_limits(child, state, reader, machine)
             if not state.done:
                 state.stop("crash")
             # Before we kill the child ourselves, which would hide how it ended.
@@ -203,7 +203,7 @@ def _run_pass(launch: Launch, job: Job, cuts: dict[int, int], seconds_left: floa
     return state
 
 
-def _enforce_limits(child: Child, state: Pass, reader: threading.Thread, machine: Machine) -> None:
+def enforce_limits(child: Child, state: Pass, reader: threading.Thread, machine: Machine) -> None:
     """Returns when the child has no more to say, or at the first limit that it passes."""
     job, clock, allowed = state.job, Stopwatch(child.process), state.seconds_left
     cell, cpu_before, asleep_before = 0, 0.0, 0.0
