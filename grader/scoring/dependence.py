@@ -23,7 +23,7 @@ _MAX_CODE, _MAX_STATEMENTS = 1_000_000, 3_000
 
 
 @dataclass(frozen=True)
-class _Step:
+class Step:
     """A statement in its place, with the effects of the functions that it calls."""
 
     cell: int
@@ -41,7 +41,7 @@ class Dependence:
     def __init__(self, cells: list[Cell], failures: list[Failure], parts: Collection[str]) -> None:
         self._failures = {failure.cell: failure for failure in failures}
         self._idle = {cell.number for cell in cells if not runs_as_python(cell)}
-        self._parts, self._steps = set(parts), list[_Step]()
+        self._parts, self.steps = set(parts), list[Step]()
         self._too_long = sum(len(cell.source) for cell in cells if cell.is_code) > _MAX_CODE
         if self._too_long:
             return
@@ -49,13 +49,13 @@ class Dependence:
         for cell in cells:
             runs = cell.number not in self._idle
             statements = read_statements(cell.source) if runs or is_idle_code(cell) else []
-            if len(self._steps) + len(statements) > _MAX_STATEMENTS:
+            if len(self.steps) + len(statements) > _MAX_STATEMENTS:
                 self._too_long = True
                 return
-            self._steps += [names.step(cell.number, at, statement, runs) for at, statement in enumerate(statements)]
+            self.steps += [names.step(cell.number, at, statement, runs) for at, statement in enumerate(statements)]
 
     def attempted(self) -> set[str]:
-        return self._parts if self._too_long else {part for step in self._steps for part, _ in step.answers}
+        return self._parts if self._too_long else {part for step in self.steps for part, _ in step.answers}
 
     def on_failure(self, failure: Failure) -> set[str]:
         """The parts whose answer might differ if the cell had run to its end."""
@@ -69,16 +69,16 @@ class Dependence:
 
     def on_compiled(self, cells: Collection[int]) -> set[str]:
         """A function that was compiled in one cell stays so in the next."""
-        functions = {name for step in self._steps if step.cell in cells for name in step.functions}
+        functions = {name for step in self.steps if step.cell in cells for name in step.functions}
         return self._reached(lambda step: step.cell in cells or bool(step.functions & functions))
 
-    def _reached(self, is_start: Callable[[_Step], bool]) -> set[str]:
+    def _reached(self, is_start: Callable[[Step], bool]) -> set[str]:
         """Follows the doubt forwards from some statements, through every name that they may have written."""
         if self._too_long:
             return self._parts
         doubted, imported, answers = set[str](), set[str](), set[tuple[str, str]]()
         unknown_doubted, cut_short = False, None
-        for step in self._steps:
+        for step in self.steps:
             statement, failure = step.statement, self._failures.get(step.cell)
             starts = is_start(step)
             never_runs = step.cell in self._idle or (failure and failure.exception in _SYNTAX_ERRORS)
@@ -125,7 +125,7 @@ class _Names:
         self.aliases: dict[str, set[str]] = defaultdict(set)
         self.texts: dict[str, set[str]] = defaultdict(set)
 
-    def step(self, cell: int, index: int, statement: Statement, runs: bool) -> _Step:
+    def step(self, cell: int, index: int, statement: Statement, runs: bool) -> Step:
         effects, functions = self._with_calls(statement)
         if runs:
             self._forget(statement.replaces - effects.reads)
@@ -146,7 +146,7 @@ class _Names:
         writes = effects.assigns | (updated - self.modules - _ALWAYS_THERE)
         if effects.switches_mode:
             writes |= self.modules
-        step = _Step(
+        step = Step(
             *(cell, index, statement, reads, writes, functions, self._answers(effects, behind)),
             reads_unknown=bool(effects.reads - self.assigned - effects.assigns),
             assigns_unknown=effects.assigns_unknown,
