@@ -88,7 +88,7 @@ CLASS = {
         {"q1": 'exam.answer("q1", mu=2, sigma=3)', "q2": 'exam.answer("q2", p=1 - x.mean())', "q3": CLOSED["q3"]},
         10,
     ),
-    "s008": ("crashing", NUMPY, CLOSED | {"q2": 'exam.answer("q2", p=x.meen())'}, 30),
+    "s008": ("crashing", NUMPY, CLOSED | {"q2": 'exam.answer("q2", p=x.meen())'}, 35),
     "s009": (
         "endless",
         NUMPY,

@@ -5,74 +5,56 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from support import TF, Course, flags, question
+from support import Course, flags, question
 
 import grader
 
 STUDENTS = 40
 BANK = grader.problems()
 
-PRELUDE = (
-    TF
-    + """
-from scipy import stats
-def descend(loss, start, rate, steps, optimiser=None):
-    w, opt = [tf.Variable(float(v)) for v in start], optimiser and getattr(tf.keras.optimizers, optimiser)(rate)
-    for _ in range(steps):
-        with tf.GradientTape() as tape:
-            value = tf.reduce_mean(loss(*w))
-        grads = tape.gradient(value, w)
-        if opt:
-            opt.apply_gradients(zip(grads, w))
-        else:
-            for v, g in zip(w, grads):
-                v.assign_sub(rate * g)
-    return w
-def in_batches(rate, steps, size):
+PRELUDE = """
+import numpy as np
+from scipy import optimize, stats
+from scipy.special import expit
+def descend(loss, start):
+    return optimize.minimize(lambda w: np.mean(loss(*w)), start, tol=1e-9).x
+def normal(mu, sigma): return np.log(sigma) + (x - mu)**2 / (2 * sigma**2)
+def bernoulli(p): return -x * np.log(p) - (1 - x) * np.log(1 - p)
+def logistic(rate, steps):
     X, w = np.c_[np.ones(len(x)), x], np.array([0.1, 0.1])
-    for rows in np.random.randint(0, len(x), (steps, size)):
-        w -= rate * (1 / (1 + np.exp(-X[rows] @ w)) - y[rows]) @ X[rows] / size
+    for _ in range(steps):
+        w -= rate * (expit(X @ w) - y) @ X / len(x)
     return w
-def normal(mu, sigma): return tf.math.log(sigma) + (x - mu)**2 / (2 * sigma**2)
-def bernoulli(p): return -x * tf.math.log(p) - (1 - x) * tf.math.log(1 - p)
-def line(a, b): return (y - a - b * x)**2
-def logistic(a, b): return tf.nn.sigmoid_cross_entropy_with_logits(y, a + b * x)
 """
-)
 # name of the question: (problem, code that gives the parameters in order, the right name or None)
 SLIPS = {
     "variance": ("normal", "x.mean(), x.var()", "variance_for_sd"),
     "swapped": ("linear_regression", "np.polyfit(x, y, 1)", "swapped"),
-    "log_sigma": ("normal", "descend(lambda m, s: normal(m, tf.exp(s)), [2, 1], 0.3, 600)", "unconstrained"),
-    "logit": ("bernoulli", "descend(lambda t: bernoulli(tf.sigmoid(t)), [0], 2, 200)", "unconstrained"),
+    "log_sigma": ("normal", "descend(lambda m, s: normal(m, np.exp(s)), [2, 1])", "unconstrained"),
+    "logit": ("bernoulli", "descend(lambda t: bernoulli(expit(t)), [0])", "unconstrained"),
     "scale": ("exponential", "[x.mean()]", "scale_for_rate"),
     "gamma_scale": ("gamma", "stats.gamma.fit(x.astype(float), floc=0)[::2]", "scale_for_rate"),
     "complement": ("bernoulli", "[(x == 0).mean()]", "complement"),
     "squares": (
         "logistic_regression",
-        "descend(lambda a, b: (y - tf.sigmoid(a + b * x))**2, [0.1, 0.1], 8, 3000)",
+        "descend(lambda a, b: (y - expit(a + b * x))**2, [0.1, 0.1])",
         "least_squares",
     ),
     "probit": (
         "logistic_regression",
-        "descend(lambda a, b: -tf.math.log(tf.math.erfc((1 - 2 * y) * (a + b * x) / 2**0.5)), [0.1, 0.1], 1, 900)",
+        "descend(lambda a, b: -stats.norm.logcdf((2 * y - 1) * (a + b * x)), [0.1, 0.1])",
         "wrong_link",
     ),
     "moments": ("gamma", "x.mean()**2 / x.var(), x.mean() / x.var()", "method_of_moments"),
     "uncensored": ("censored_exponential", "[1 / x.mean()]", "ignored_censoring"),
     "dropped": ("censored_exponential", "[1 / x[y == 1].mean()]", "dropped_censored"),
     "x_on_y": ("linear_regression", "np.polyfit(y, x, 1)[::-1]", "x_on_y"),
-    "unmoved": ("normal", "descend(normal, [2, 3], 0.1, 0)", "start_values"),
+    "unmoved": ("normal", "2, 3", "start_values"),
     "rounded": ("normal", "round(float(x.mean()), 2), round(float(x.std()), 2)", "rounded"),
-    "course_recipe": ("logistic_regression", "descend(logistic, [0.1, 0.1], 0.1, 1500)", "stopped_early"),
-    "early_line": ("linear_regression", "descend(line, [1, 1], 0.1, 250)", "stopped_early"),
-    "early_normal": ("normal", "descend(normal, [2, 3], 0.1, 260)", "stopped_early"),
-    "early_p": ("bernoulli", "descend(bernoulli, [0.3], 0.01, 100)", "stopped_early"),
-    "early_adam": ("logistic_regression", "descend(logistic, [0.1, 0.1], 0.01, 1500, 'Adam')", "stopped_early"),
-    "swinging": ("normal", "descend(normal, [2, 3], 0.01, 900, 'RMSprop')", "not_settled"),
-    "noisy": ("logistic_regression", "in_batches(0.1, 6000, 64)", "not_settled"),
     "absolute_loss": ("normal", "np.median(x), np.abs(x - np.median(x)).mean()", None),
-    "no_intercept": ("linear_regression", "0, (x * y).sum() / (x * x).sum()", None),
+    "no_intercept": ("linear_regression", "0, (x * y).sum() / (x * x).sum()", "no_intercept"),
+    # It stops near to where least squares does, and on some samples within the tolerance of it.
+    "nearly_there": ("logistic_regression", "logistic(1, 300)", None),
     "straight_line": ("logistic_regression", "np.polyfit(x, y, 1)[::-1]", None),
     "zeros": ("logistic_regression", "0, 0", None),
 }
@@ -83,13 +65,16 @@ def simulated(tmp_path_factory):
     toml = "".join(question(id_, problem) for id_, (problem, *_) in SLIPS.items())
     course = Course(tmp_path_factory.mktemp("slips") / "exam", toml, STUDENTS)
     cells = [
-        f"d = np.float32(exam.data('{id_}'))\nx, y = d if d.ndim == 2 else (d, None)\n"
+        f"d = np.array(exam.data('{id_}'))\nx, y = d if d.ndim == 2 else (d, None)\n"
         f"exam.answer('{id_}', **dict(zip({list(BANK[problem].parameters)}, ({source}))))"
         for id_, (problem, source, _) in SLIPS.items()
     ]
     for student in course.ids:
         course.submit(student, PRELUDE, *cells)
-    return course.grade()
+    # Enough to check a name on the other samples, but not to look for an edit.
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("grader.repairs.search.MAX_TRIALS", 3)
+        return course.grade()
 
 
 def names_given(grades, id_):
@@ -114,7 +99,7 @@ def test_a_wrong_name_is_rarer_than_none(simulated):
             outcomes["none" if name is None else "right" if name == right else "wrong"] += count
     print(outcomes, {id_: names_given(simulated, id_) for id_, (*_, right) in SLIPS.items() if not right})
     assert outcomes["wrong"] < outcomes["none"]
-    assert outcomes["wrong"] < 0.02 * outcomes.total()
+    assert outcomes["wrong"] < 0.01 * outcomes.total()
 
 
 def test_honest_mistakes_that_a_whole_class_shares_accuse_nobody(simulated):

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from grader.commands.practice_repairs import practice_repairs
 from grader.config.text import read_bytes
 from grader.errors import GraderError
 from grader.files import AnyPath
@@ -17,12 +18,14 @@ from grader.intake.walk import Refused
 from grader.portable.records import Answer
 from grader.portable.shared import open_entry, own_parts
 from grader.portable.table import self_check, show
+from grader.records.repair import TrialJob
 from grader.records.run import Job, Outputs, Run
 from grader.records.submission import Cell, Summary
 from grader.runner import sandbox
 from grader.runner.libraries import needed_by
 from grader.runner.trusted import plain
 from grader.runner.trusted.supervisor import run_notebook
+from grader.runner.trusted.trials import TrialPool, TrialRunner
 from grader.scoring.written import written_text
 from grader.sheets.earlier_formats import as_todays_format
 
@@ -53,10 +56,11 @@ def check(notebook: AnyPath) -> Checked:
     sheet = as_todays_format(sheet)
     code, limits, say = [cell for cell in cells if cell.is_code], sheet["limits"], sheet["messages"]["check"]
     job, modules = Job(code, sheet, limits["cell_seconds"], limits["memory_mb"]), needed_by(c.source for c in code)
-    with _runner(modules) as (run_job, confined):
+    with _runner(modules) as (run_job, trials, confined):
         run, _ = run_job(job)
         if run.compiled and _disagreements(summary, run):
             run, _ = run_job(replace(job, compile_loops=False))
+        repairs = practice_repairs(job, run, trials) if sheet["practice"] and not run.error else []
     if run.error:
         return Checked(False, {}, say["broken"].format(error=run.error))
     parts, answers = _own_parts(sheet, summary), dict(run.answers)
@@ -65,7 +69,7 @@ def check(notebook: AnyPath) -> Checked:
             answers[name] = Answer({"text": written_text(None, [cells[number - 1] for number in numbers])})
     states, table = self_check(sheet | {"questions": parts}, answers)
     passed = not run.failures and all(state in ("answered", "correct", "manual") for state in states.values())
-    notes = _notes(sheet, summary, code, run)
+    notes = [*repairs, *_notes(sheet, summary, code, run)]
     lost = [name for name in parts if sheet["questions"][name].get("in_cells") and name not in summary.written]
     notes += [say["lost_heading"].format(question=name) for name in lost if states[name] == "missing"]
     if not confined:
@@ -74,21 +78,22 @@ def check(notebook: AnyPath) -> Checked:
 
 
 @contextmanager
-def _runner(modules: set[str]) -> Iterator[tuple[Callable[[Job], tuple[Run, Outputs]], bool]]:
-    """A function that runs a job, and whether it confines it."""
+def _runner(
+    modules: set[str],
+) -> Iterator[tuple[Callable[[Job], tuple[Run, Outputs]], Callable[[TrialJob], TrialRunner], bool]]:
+    """A function that runs a job, one that starts trials of edited code, and whether they are confined."""
     try:
         sandbox.require_support(confined=True)
-        from grader.runner.trusted.pool import Pool
-
-        pool = Pool(modules, confined=True)
+        pool = TrialPool(modules, confined=True)
     except GraderError as refusal:
         log.info("Checking without a sandbox: %s", refusal)
         pool = None
     if pool:
         with closing(pool):
-            yield pool.run, True
+            yield pool.run, pool.trials, True
     else:
-        yield partial(run_notebook, partial(plain.launch, modules)), False
+        launch = partial(plain.launch, modules)
+        yield partial(run_notebook, launch), partial(TrialRunner, launch), False
 
 
 def _own_parts(sheet: dict[str, Any], summary: Summary) -> dict[str, Any]:

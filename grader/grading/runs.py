@@ -29,6 +29,7 @@ class RunOptions:
     sandbox: bool = True
     compile: bool = True
     progress: bool = False
+    repair: bool = True  # without it, only repairs that were found earlier count
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Runs:
         made = self._make(wanted, compile_loops) if wanted else {}
         return {student: stored[key] or made[key] for student, key in keys.items()}
 
-    def _sheet(self, work: Work, with_data: bool = True) -> dict[str, Any]:
+    def sheet(self, work: Work, with_data: bool = True) -> dict[str, Any]:
         folder, asked = self.folder, work.revisions
         parts = {part.name: describe(part, r.dataset) for r in asked.values() for part in r.parts}
         data = {id_: folder.book.issued.sample(r, work.data_of).data for id_, r in asked.items()} if with_data else {}
@@ -65,7 +66,7 @@ class Runs:
         """Names what is to be run, wherever it runs. A student and a revision fix the data, so none is loaded."""
         numbers = tuple(sorted((id_, revision.number) for id_, revision in work.revisions.items()))
         if numbers not in self._sheet_digests:
-            self._sheet_digests[numbers] = _digest(numbers, self._sheet(work, with_data=False))
+            self._sheet_digests[numbers] = _digest(numbers, self.sheet(work, with_data=False))
         limits = self.folder.exam.settings.limits
         settings = float(limits.cell_seconds), limits.memory_mb, self.options.sandbox
         return _digest(work.attempt.summary.code_digest, work.data_of, self._sheet_digests[numbers], settings)
@@ -133,7 +134,7 @@ class Runs:
         from grader.runner.trusted.pool import run_locally
 
         hidden = [self.folder.path, self.folder.path / "private"]
-        with closing(run_locally(jobs, modules, options.sandbox, options.jobs or _cores(), hidden)) as results:
+        with closing(run_locally(jobs, modules, options.sandbox, options.jobs or cores(), hidden)) as results:
             for key, result in results:
                 yield key, result, self._local_fingerprint
 
@@ -143,12 +144,12 @@ class Runs:
             cells = [cell for cell in self.returned.cells(work.attempt.digest) if cell.is_code]
             earlier = None if compile_loops else self._stored(key, compile_loops=True)
             overran = earlier[1].overran if earlier else []
-            yield key, Job(cells, self._sheet(work), limits.cell_seconds, limits.memory_mb, compile_loops, overran)
+            yield key, Job(cells, self.sheet(work), limits.cell_seconds, limits.memory_mb, compile_loops, overran)
 
 
 def _digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -6,6 +6,7 @@ from functools import partial
 
 from grader.folder import ExamFolder
 from grader.grading.asked import Asked
+from grader.grading.explanations import Ran, find_repairs
 from grader.grading.followed_keys import Request, followed_keys
 from grader.grading.inbox import Inbox
 from grader.grading.papers import Papers
@@ -57,10 +58,15 @@ class ClassGrader:
         }
         runs |= self.runs.obtain(doubted, as_written=True)
         followed = self._followed(works, {student: run for student, (_, run) in runs.items()}, keyed)
+        ran_works = {
+            id_: Ran(works[id_], run_id, self._evidence(works[id_], run, keyed[id_]), keyed[id_], followed[id_])
+            for id_, (run_id, run) in runs.items()
+        }
+        find_repairs(folder, self.issuer.sources, self.runs, ran_works)
         graded_works, asked = {}, Asked(folder)
         for student in folder.roster:
             id_, (run_id, run) = student.id, runs.get(student.id, (None, None))
-            evidence = self._evidence(works[id_], run, keyed[id_]) if run else None
+            evidence = ran_works[id_].evidence if run else None
             grade = score_student(student, claims[id_], evidence, keyed[id_], followed[id_], self.rules)
             revisions = self.papers.revisions(papers[id_])
             grade.options = asked.options(keyed[id_], revisions, papers[id_].student)

@@ -1,39 +1,20 @@
-"""Recognises honest work that ended close to the estimate."""
+"""Simulated paths of an optimiser. No grade depends on them."""
 
 from __future__ import annotations
-
-import math
 
 import numpy as np
 
 from .keys import Key, Settings
-from .records import Array, Mask, Point
+from .records import Array, Mask
 
 MAX_REACH = 0.25
 # In standard errors.
 _SWING = 1.0
-_COARSEST_ROUNDING = 10
 # How far from a simulated path an answer may lie, as a share of the way that it has left. The simulation is exact at
 # the optimum and rough far from it.
 _PATH_WIDTH_NEAR, _PATH_WIDTH_FAR = 0.1, 0.25
 # Where one direction is this much flatter than the next, every path ends along it, and is known more exactly.
 _VALLEY = 4
-
-
-def near_miss(values: Point, key: Key, settings: Settings) -> str | None:
-    se = np.array(list(key.se.values()))
-    if any(_is_rounded(values, point, key, settings) for point in [key.expected, *key.alternatives]):
-        return "rounded"
-    # The true values lie about a standard error away, and must not pass for a swing however they are rounded.
-    truth = key.mistakes.get("true_values", {})
-    if truth and all(_is_rounding_of(values[name], value) for name, value in truth.items()):
-        return "true_values"
-    if not settings.reach:
-        return None
-    if stopped_early(np.array([[values[name] for name in key.expected]]), key, settings)[0]:
-        return "stopped_early"
-    error = np.array([values[name] - value for name, value in key.expected.items()])
-    return "not_settled" if np.all(np.abs(error) <= _SWING * se) else None
 
 
 def stopped_early(answers: Array, key: Key, settings: Settings) -> Mask:
@@ -79,25 +60,3 @@ def _slopes(key: Key, settings: Settings) -> Array:
             for name, value in key.expected.items()
         ]
     )
-
-
-def rounds_to(exact: float, value: float, places: int) -> bool:
-    """Allows for `value` having passed through float32."""
-    return math.isclose(value, round(exact, places), rel_tol=1e-7)
-
-
-def _is_rounding_of(value: float, exact: float) -> bool:
-    return any(rounds_to(exact, value, places) for places in range(1, 8))
-
-
-def _is_rounded(values: Point, reference: Point, key: Key, settings: Settings) -> bool:
-    def fits(name: str, allowed: float) -> bool:
-        value, error = values[name], abs(values[name] - reference[name])
-        return error <= allowed or any(
-            rounds_to(value, value, places)
-            and 10.0**-places <= _COARSEST_ROUNDING * key.se[name]
-            and error <= 10.0**-places / 2 + allowed
-            for places in range(1, 6)
-        )
-
-    return all(fits(name, allowed) for name, allowed in settings.tolerance(reference).items())

@@ -40,7 +40,16 @@ def judge_sheet(parts: dict[str, Any], answers: dict[str, Answer]) -> dict[str, 
             judgements[name] = better(judgement, judge_part(spec, answer, key), FOLLOW_THROUGH if source else None)
         elif estimate and source:
             judgements[name] = replace(judgement, reason="estimate_first")
-    return judgements
+    return {name: _with_hint(judgement, parts[name]) for name, judgement in judgements.items()}
+
+
+def _with_hint(judgement: Judgement, spec: dict[str, Any]) -> Judgement:
+    """Where no mistake is known, the hint claims none, and lists what to check."""
+    if judgement.reason or judgement.verdict not in ("wrong", "partial"):
+        return judgement
+    if all(field.type not in ("number", "function") for field in _fields(spec)):
+        return replace(judgement, reason="check_options")
+    return replace(judgement, reason="check_fit" if spec["settings"].get("rule") == "estimate" else "check_formula")
 
 
 def _followed_key(centres: list[dict[str, Any]], estimate: Point) -> Key | None:

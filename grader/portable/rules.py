@@ -10,7 +10,6 @@ import numpy as np
 from .compare import compare, judgement
 from .decisions import judge_selection, judge_test
 from .keys import Judgement, Key, Rule, Settings
-from .near_misses import near_miss
 from .shapes import flatten
 
 Values = dict[str, Any]
@@ -20,10 +19,6 @@ CURVE_TOLERANCE = 1e-3
 
 def _numbers(values: Values, key: Key, settings: Settings) -> Judgement:
     return compare(flatten(values), key, settings)
-
-
-def _estimate(values: Values, key: Key, settings: Settings) -> Judgement:
-    return compare(flatten(values), key, settings, near_miss)
 
 
 def _choices(values: Values, key: Key, settings: Settings) -> Judgement:
@@ -81,7 +76,7 @@ def _by_hand(values: Values, key: Key, settings: Settings) -> Judgement:
 
 RULES: dict[Rule, Callable[[Values, Key, Settings], Judgement]] = {
     "numbers": _numbers,
-    "estimate": _estimate,
+    "estimate": _numbers,
     "choices": _choices,
     "curve": _curve,
     "function": _function,

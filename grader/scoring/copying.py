@@ -6,9 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from grader.portable.compare import GIVEN_AWAY
+from grader.portable.compare import GIVEN_AWAY, rounds_to
 from grader.portable.follow import FOLLOW_THROUGH
-from grader.portable.near_misses import rounds_to
 from grader.portable.records import question_of
 from grader.portable.shapes import flatten
 from grader.records.grades import Flag, QuestionGrade, StudentGrade

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from grader.records.grades import HoldReason
+from grader.records.repair import Finding
 from grader.records.run import Failure, Run
 from grader.records.submission import Cell, Summary
 from grader.scoring.dependence import Dependence, is_idle_code
@@ -48,6 +49,7 @@ class Evidence:
     ) -> None:
         """`prompts` is the instructor's own text, in which an `exam.answer` is only an example."""
         self.summary, self.run = summary, run
+        self.findings: dict[str, Finding] = {}  # by part: what running edits of its code has shown
         self._fetch_cells, self._parts, self._prompts = cells, parts, prompts
 
     def doubts(self, part: str) -> list[Doubt]:

@@ -10,7 +10,9 @@ from grader.portable.records import Answer
 from grader.portable.table import show
 from grader.records.decisions import Mark
 from grader.records.grades import SETTLED_BY_SEEN, WAITING, Flag, HoldReason, QuestionGrade
+from grader.records.repair import Finding
 from grader.records.run import Run
+from grader.scoring.explained import explained
 from grader.scoring.follow_through import Followed
 from grader.scoring.holds import Doubt, Evidence
 from grader.scoring.scheme import Scheme
@@ -24,7 +26,8 @@ def score_part(
     answer = run.answers.get(id_, Answer())
     if summary.written.get(id_) and scheme.part.ask == "written":
         answer = Answer({"text": written_text(vet(answer, fields).values.get("text"), evidence.written_cells(id_))})
-    judgement = scheme.judge(answer, key)
+    by_value, finding = scheme.judge(answer, key), evidence.findings.get(id_, Finding())
+    judgement = explained(scheme, key, answer, by_value, finding)
     if followed and followed.key.expected:
         judgement = better(judgement, scheme.judge(answer, followed.key), followed.reason)
     grade = QuestionGrade(
@@ -36,6 +39,7 @@ def score_part(
         judgement.reference,
         judgement.tolerance,
         " ".join(cure(name, fault, fields, scheme.cures) for name, fault in judgement.faults.items()),
+        repair=finding.repair,
     )
     if scheme.void:
         return replace(grade, points=0.0, reason="void", verdict="correct" if grade.waits else grade.verdict), []
@@ -44,7 +48,7 @@ def score_part(
         return grade, flags
     doubts = [*evidence.doubts(id_), *_doubts_of_ours(scheme, key, followed, grade, evidence)]
     receipt = Answer(summary.receipts.get(id_, {}))
-    if _worth(scheme.judge(receipt, key)) > _worth(judgement):
+    if _worth(scheme.judge(receipt, key)) > max(_worth(judgement), _worth(by_value)):
         saved, rerun = show(vet(receipt, fields).values), show(grade.answer) or "no answer"
         detail = f"{id_}: the saved receipt has {saved}; the top-to-bottom run gives {rerun}."
         causes = [f"Perhaps because {doubt.detail}" for doubt in doubts[:1]]
@@ -111,6 +115,8 @@ def _doubts_of_ours(
         return [Doubt("no_key", f"there is no key for this student's data: {key.failure}.")]
     if followed and followed.key.failure:
         return [Doubt("no_key", f"it could not be judged from the student's own estimate: {followed.key.failure}.")]
+    if error := evidence.findings.get(scheme.name, Finding()).error:
+        return [Doubt("no_key", f"the search for a repair, which may earn points, could not be run: {error}.")]
     # Sheets of format 1 have no headings to find.
     has_headings = not any(mark.format == 1 for mark in evidence.summary.marks)
     if scheme.in_cells and has_headings and scheme.name not in evidence.summary.written:

@@ -16,7 +16,6 @@ _JUDGING = (
     "keys",
     "shapes",
     "compare",
-    "near_misses",
     "chi_squared",
     "decisions",
     "rules",
