@@ -95,6 +95,14 @@ def test_a_module_beside_the_exam_is_not_at_hand(tmp_path, monkeypatch):
     assert "keys.py, line 1: The solution of q1 fails in a notebook: ModuleNotFound" in refusal("generate", course.path)
 
 
+def test_a_parameter_may_not_hide_a_function_that_a_later_solution_calls(tmp_path):
+    course = waits(tmp_path)
+    course.write("problems/waits.py", (course / "problems/waits.py").read_text().replace('"rate"', '"pow"'))
+    course.write("keys.py", 'def area():\n    return {"a": pow(1.5, 2)}')
+    course.edit("recipe = false", "recipe = false\n" + VALUE.removeprefix("format = 2").replace("q1", "q2"))
+    assert "waits.py, line 21: The name 'pow' hides Python's own pow()" in refusal("generate", course.path)
+
+
 def test_a_pooled_question_that_nobody_has_is_proved_too(tmp_path):
     pool = VALUE + CLAIM + '[[pool]]\nquestions = ["q1", "q2"]\n'
     course = keyed(tmp_path / "good", 'def area():\n    return {"a": 2.5}', pool, 8)

@@ -89,11 +89,14 @@ class Drafter:
         points = None if self.question else common_maximum(exam)
         draft = Draft(wording, *composer.pair(issued, _NO_WATERMARK, points), jobs=jobs)
         draft.notes += [*issuer.notes, *self._pool_notes(exam)]
+        earlier: list[Proof] = []
         for question, each in zip(questions, posed, strict=True):
             id_, sample = question.id, issued.samples[question.id]
             draft.notes += recipe_notes(recipes[id_])
             draft.notes += formula_notes(exam, id_, composer.solved(each, sample, issued.keys))
             proof = Proof(composer, issuer.sources, each, sample, issued.keys)
+            draft.faults += filter(None, [other.check_names(proof) for other in earlier])
+            earlier.append(proof)
             if fault := proof.check_redraw(issuer.drawing(id_), folder.secret, folder.secret.seed(_STUDENT.id)):
                 draft.notes.append(f"{fault} Until then, `generate --shared` is refused.")
             # The solution follows the recipe, so it waits for that.

@@ -1,8 +1,10 @@
 """Proves a question before it is issued: its solution earns full marks, and the shared notebook repeats its draw."""
 
+import builtins
 import hashlib
 import json
 import logging
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,7 @@ import numpy as np
 
 from grader.config.exam import ExamConfig
 from grader.issuing.as_notebook import Crash, away_from, crash_of, own_import, run_cell
-from grader.issuing.blame import line_of_chance, line_of_code
+from grader.issuing.blame import line_of_chance, line_of_code, line_of_text
 from grader.keys.class_table import ClassTable
 from grader.keys.drawing import Drawing
 from grader.keys.secret import Secret
@@ -21,6 +23,7 @@ from grader.portable.draws import fingerprint
 from grader.portable.judge import judge
 from grader.portable.keys import Key
 from grader.portable.records import Answer
+from grader.portable.shapes import base_name
 from grader.portable.shared import redraw
 from grader.records.issue import Sample
 from grader.sheets.compose import Composer
@@ -132,6 +135,17 @@ class Proof:
         why = crash.summary if crash.lines else "it gets other data"
         problem = self.sources.bank.path(drawing.dataset.problem or "")
         return f"{place or problem}: {said}: {why}. {_FILE_CURE if crash.needs_file else _CARRY_CURE}"
+
+    def check_names(self, later: "Proof") -> str | None:
+        """A notebook's questions share their variables, so a parameter called `max` breaks a later `max(...)`."""
+        dataset, code = self.posed.dataset, "\n".join(later.cells.values())
+        for name in [*dataset.columns, *map(base_name, dataset.domains)]:
+            is_called = hasattr(builtins, name) and re.search(rf"(?<![\w.]){name}\(", code)
+            if is_called and re.search(rf"^(\w+, )*{name}(, \w+)* = ", "\n".join(self.cells.values()), re.MULTILINE):
+                place = line_of_text([f'"{name}":', f"'{name}':", f"{name}="], self._own_files())
+                hidden = f"hides Python's own {name}() from the solution of {later.posed.question.id}"
+                return f"{place or dataset.problem}: The name '{name}' {hidden}. Choose another."
+        return None
 
     def _judge(self, part: PosedPart, answer: Answer) -> Failure | None:
         judgement = judge(part.kind.part.fields, answer, self.keys[part.name], part.settings)

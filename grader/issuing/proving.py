@@ -15,10 +15,16 @@ from grader.sheets.compose import Composer
 def prove(issuer: Issuer, composer: Composer, with_shared: bool) -> list[str]:
     """Refuses a new question that fails. Returns notes on those that are out already, and on formulas."""
     folder, notes = issuer.folder, []
+    earlier: dict[str, Proof] = {}
     for id_, posed in composer.questions.items():
         seed, sample, keys = _example(issuer, id_)
         proof = Proof(composer, issuer.sources, posed, sample, keys)
-        faults = []
+        faults = [
+            (fault, bool({id_, other_id} & issuer.new))
+            for other_id, other in earlier.items()
+            if (fault := other.check_names(proof))
+        ]
+        earlier[id_] = proof
         if with_shared and (fault := proof.check_redraw(issuer.drawing(id_), folder.secret, seed)):
             faults.append((fault, id_ in issuer.new or not (folder.path / "sheets" / "exam.ipynb").exists()))
         if failure := _outcome(issuer, proof):
