@@ -11,6 +11,7 @@ from grader.grading.followed_keys import Request, followed_keys
 from grader.grading.inbox import Inbox
 from grader.grading.papers import Papers
 from grader.grading.runs import Runs, Work
+from grader.grading.similar import flag_similar_code
 from grader.intake.claims import claim_for
 from grader.intake.directory import Directory
 from grader.intake.owners import Ownership, Sheets, find_owners
@@ -75,6 +76,7 @@ class ClassGrader:
             graded_works[id_] = GradedWork(student, grade, claims[id_], run_id, about, keyed[id_], versions)
         students = [graded.grade for graded in graded_works.values()]
         flag_copies(students, _expected_numbers(keyed))
+        flag_similar_code(folder, students, claims)
         packages = Counter(package for _, run in runs.values() for package in run.missing_packages)
         grades = Grades(folder.exam.settings.title, students, ownership.unmatched, dict(sorted(packages.items())))
         grades.parts = asked.parts
