@@ -38,7 +38,7 @@ exam.answer("q2.a", value=ll(AT))""",
 exam.answer("q2.d", rate_se=hat / D**0.5, rate_low=optimize.brentq(drop, 1e-3, hat), rate_high=optimize.brentq(drop, hat, 99))""",
     "q2.e": 'S = (D - T)**2 / D\nexam.answer("q2.e", stat=S, p=stats.chi2.sf(S, 1), reject=stats.chi2.sf(S, 1) < 0.05)',
     "q3.a": """v = exam.data("q3")
-nb = sm.NegativeBinomial(v, np.ones(len(v))).fit(disp=0, method="newton")
+nb = sm.NegativeBinomial(v, np.ones(len(v))).fit(disp=0, gtol=1e-9, maxiter=200)
 size, mu = 1 / nb.params[1], np.exp(nb.params[0])
 exam.answer("q3.a", size=size, mu=mu)""",
     "q3.b": """bic = np.array([sm.Poisson(v, np.ones(len(v))).fit(disp=0).bic, nb.bic])
