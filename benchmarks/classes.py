@@ -36,12 +36,42 @@ STYLES = {
     "SGD": ("opt = tf.keras.optimizers.SGD(lr)", GRADIENT + BY_OPTIMISER),
     "Adam": ("opt = tf.keras.optimizers.Adam(0.01)", GRADIENT + BY_OPTIMISER),
     "decay": ("", GRADIENT + BY_HAND + "\nlr *= 0.9999"),
+    "printing in the tape": (
+        "",
+        GRADIENT.replace("\ngrads", "\n    if i % 500 == 0:\n        print(i, loss.numpy())\ngrads") + BY_HAND,
+    ),
+    "own tf.function": ("@tf.function\ndef nll():\n    return {loss}", GRADIENT.replace("{loss}", "nll()") + BY_HAND),
+    "TensorFlow Probability": ("import tensorflow_probability as tfp\ntfd = tfp.distributions", GRADIENT + BY_HAND),
+    "matrix": ("", GRADIENT + BY_HAND),  # float64, with X @ beta for the straight line
+}
+DISTRIBUTIONS = {
+    "q1": "-tfd.Normal(mu, sigma).log_prob(x)",
+    "q2": "-tfd.Bernoulli(probs=p).log_prob(x)",
+    "q3": "-2 * tfd.Normal(beta0 + beta1 * x, 1.0).log_prob(y)",
+    "q4": "-tfd.Bernoulli(logits=w0 + w1 * x).log_prob(y)",
+}
+MATRIX = """X, Y = tf.constant(np.c_[np.ones(len(x)), x]), tf.constant(y[:, None])
+beta = tf.Variable(np.ones((2, 1)))
+for i in range({steps}):
+    with tf.GradientTape() as tape:
+        loss = tf.reduce_mean((Y - X @ beta)**2)
+    beta.assign_sub(0.1 * tape.gradient(loss, beta))
+beta0, beta1 = beta.numpy()"""
+# A wrong notebook has one of these in one question: what is written, and what stands in its place.
+SLIPS = {
+    "tape": [("q1", "(2 * sigma**2)", "(sigma**2)"), ("q4", "000):", "0):"), ("q2", "(1 - x)", "(1 + x)")],
+    "keras": [("q4", "binary_crossentropy", "mse")],
+    "closed": [("q1", "x.std()", "x.var()"), ("q2", "x.mean()", "x.meen()"), ("q3", "beta1, beta0", "beta0, beta1")],
 }
 
 
 def tape_loop(question: str, style: str, steps: int) -> str:
     columns, start, loss, rate = QUESTIONS[question]
-    dtype = "tf.float64" if style == "course" else "tf.float32"
+    if (style, question) == ("matrix", "q3"):
+        return MATRIX.format(steps=steps)
+    if style == "TensorFlow Probability":
+        loss = DISTRIBUTIONS[question]
+    dtype = "tf.float64" if style in ("course", "matrix") else "tf.float32"
     before, step = (part.format(loss=f"tf.reduce_mean({loss})") for part in STYLES[style])
     lines = [f"{column} = tf.constant({column}, {dtype})" for column in columns.split(", ")]
     lines += [f"{name} = tf.Variable({value}, dtype={dtype})" for name, value in start.items()]
@@ -69,26 +99,33 @@ def student(kind: str, number: int, rng: random.Random) -> tuple[str, dict[str, 
         return IMPORTS, CLOSED | {
             question: keras_fit(question, rng.choice([300, 500, 1000])) for question in ("q3", "q4")
         }
-    return IMPORTS, CLOSED | ({rng.choice(list(QUESTIONS)): "x.meen()"} if kind == "failing" else {})
+    return IMPORTS, dict(CLOSED)
+
+
+def with_slip(kind: str, work: dict[str, str], rng: random.Random) -> dict[str, str]:
+    question, right, wrong = rng.choice([slip for slip in SLIPS[kind] if slip[1] in work[slip[0]]])
+    return work | {question: work[question].replace(right, wrong)}
 
 
 def mixed(size: int) -> list[str]:
-    counts = {"keras": round(0.15 * size), "closed": round(0.15 * size), "failing": round(0.1 * size)}
+    counts = {"keras": round(0.15 * size), "closed": round(0.25 * size)}
     return ["tape"] * (size - sum(counts.values())) + [kind for kind, count in counts.items() for _ in range(count)]
 
 
-def new_exam(folder: Path, size: int) -> list[str]:
-    grader.init(folder, seed="benchmark")
+def new_exam(folder: Path, size: int, example: str | None = None) -> list[str]:
+    grader.init(folder, seed="benchmark", example=example)
     ids = [f"s{number:04}" for number in range(size)]
     (folder / "roster.csv").write_text("id,name\n" + "".join(f"{id_},Synthetic {id_}\n" for id_ in ids))
     return ids
 
 
-def hand_in(folder: Path, ids: list[str], kinds: list[str], seed: int) -> None:
-    """Fill in each student's own sheet."""
+def hand_in(folder: Path, ids: list[str], kinds: list[str], seed: int, some_wrong: bool = False) -> None:
+    """Fill in each student's own sheet. With `some_wrong`, every fourth has a slip."""
     rng = random.Random(seed)
     for number, (id_, kind) in enumerate(zip(ids, kinds, strict=True)):
         imports, work = student(kind, number, rng)
+        if some_wrong and number % 4 == 3:
+            work = with_slip(kind, work, rng)
         notebook = json.loads((folder / "sheets" / f"{id_}.ipynb").read_text())
         cells = notebook["cells"]
         for question, source in work.items():

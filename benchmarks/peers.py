@@ -1,4 +1,4 @@
-"""nbclient, nbgrader and Otter, installed in an environment of their own and given the same notebooks and cores."""
+"""nbclient, nbgrader and Otter, given the same notebooks and cores. The last two get an environment of their own."""
 
 import json
 import os
@@ -17,6 +17,7 @@ HOME = Path(__file__).parent / ".peers"
 Answers = dict[str, dict[str, dict[str, float]]]  # by student, question and keyword
 Command = tuple[list[Any], Path]
 
+_LIBRARIES = ("tensorflow", "keras", "tf_keras", "tensorflow-probability", "numpy", "scipy", "pandas", "matplotlib")
 _TEST_CELL = {
     "cell_type": "code",
     "id": "test",
@@ -48,9 +49,8 @@ def test_answers(env):
 def install() -> None:
     if not (HOME / "installed").exists():
         subprocess.run([sys.executable, "-m", "venv", HOME], check=True)
-        tensorflow = "tensorflow-cpu" if os.uname().machine == "x86_64" else "tensorflow"
-        same = [f"{name}=={version(name)}" for name in (tensorflow, "keras", "numpy", "scipy", "pandas", "matplotlib")]
-        subprocess.run([HOME / "bin/pip", "install", "-q", "nbclient", "nbgrader", "otter-grader", *same], check=True)
+        same = [f"{name}=={version(name)}" for name in _LIBRARIES]
+        subprocess.run([HOME / "bin/pip", "install", "-q", "nbgrader", "otter-grader", "setuptools", *same], check=True)
         (HOME / "installed").touch()
 
 
@@ -90,12 +90,13 @@ def otter(notebooks: list[Path], work: Path, cores: int) -> tuple[float, Answers
     return seconds, {copy.parent.name: json.loads((copy.parent / "answers.json").read_text()) for copy in copies}
 
 
-PEERS = {"nbclient": nbclient, "nbgrader": nbgrader, "otter": otter}
+PEERS = {"nbgrader": nbgrader, "otter": otter}
 
 
 def _timed(commands: list[Command], work: Path, cores: int) -> float:
     # Our one-thread settings, which keep two kernels from fighting over two cores.
-    variables = os.environ | environment(work / "settings") | {"PATH": f"{HOME / 'bin'}:{os.environ['PATH']}"}
+    programs = Path(sys.executable).parent if commands[0][0][0] == "jupyter" else HOME / "bin"
+    variables = os.environ | environment(work / "settings") | {"PATH": f"{programs}:{os.environ['PATH']}"}
 
     def run(command: Command) -> None:
         arguments, folder = command

@@ -41,38 +41,64 @@ def report(work: str, figures: str, met: bool) -> None:
     print(f"{'met   ' if met else 'MISSED'}  {work}: {figures}", flush=True)
 
 
-def make_class(folder: Path, kinds: list[str], seed: int) -> list[Path]:
+def make_class(folder: Path, kinds: list[str], seed: int, some_wrong: bool = False) -> list[Path]:
     ids = classes.new_exam(folder, len(kinds))
     grader("generate", folder)
-    classes.hand_in(folder, ids, kinds, seed)
+    classes.hand_in(folder, ids, kinds, seed, some_wrong)
     return sorted(folder.glob("submissions/*.ipynb"))
 
 
-def race(work: Path, name: str, kinds: list[str], target: float, options: argparse.Namespace) -> None:
-    notebooks = make_class(work / "exam", kinds, options.seed)
+def race(work: Path, name: str, notebooks: list[Path], target: float, others: list[str]) -> None:
+    """nbclient goes first, and what it saves, with the outputs, is what every other tool is given."""
+    (work / "nbclient").mkdir()
+    results = {"nbclient": peers.nbclient(notebooks, work / "nbclient", CORES)}
+    for notebook in notebooks:
+        notebook.write_bytes((work / "nbclient" / notebook.name).read_bytes())
     ours = grader("grade", work / "exam")
     students = json.loads((work / "exam/results/grades.json").read_text())["students"]
-    answers = {s["id"]: {q: mark["answer"] for q, mark in s["questions"].items() if mark["answer"]} for s in students}
-    print(f"{name}, {len(kinds)} notebooks: grader {ours:.1f} s", flush=True)
-    times = {}
-    for peer in options.peers:
+    answers = {s["id"]: {q: part["answer"] for q, part in s["questions"].items() if part["answer"]} for s in students}
+    right = sum(student["total"] == student["max"] for student in students)
+    print(f"{name}, {len(notebooks)} notebooks, {right} with full marks: grader {ours:.1f} s", flush=True)
+    for peer in others:
         (work / peer).mkdir()
-        times[peer], theirs = peers.PEERS[peer](notebooks, work / peer, CORES)
+        results[peer] = peers.PEERS[peer](notebooks, work / peer, CORES)
+    for peer, (seconds, theirs) in results.items():
         differing = [student for student in answers if answers[student] != theirs.get(student)]
-        print(f"  {peer} {times[peer]:.1f} s; answers differ for {len(differing)} students", flush=True)
+        print(f"  {peer} {seconds:.1f} s; answers differ for {len(differing)} students", flush=True)
         if differing:
             raise SystemExit(f"{differing[0]}: ours {answers[differing[0]]}, theirs {theirs.get(differing[0])}")
-    if times:
-        ratio = min(times.values()) / ours
-        report(f"grade, {name}", f"{ratio:.1f} times the fastest peer (target {target})", ratio >= target)
+    ratio = min(seconds for seconds, _ in results.values()) / ours
+    report(
+        f"grade, {name}", f"{ratio:.1f} times the fastest of {', '.join(results)} (target {target})", ratio >= target
+    )
+
+
+def loops(work: Path, options: argparse.Namespace) -> None:
+    kinds = [kind for kind in classes.mixed(options.mixed) if kind != "closed"]
+    race(work, "right tape loops and Keras fits", make_class(work / "exam", kinds, options.seed), 20, [])
 
 
 def mixed(work: Path, options: argparse.Namespace) -> None:
-    race(work, "mixed class", classes.mixed(options.mixed), 10, options)
+    notebooks = make_class(work / "exam", classes.mixed(options.mixed), options.seed, some_wrong=True)
+    race(work, "mixed class", notebooks, 15, options.peers)
 
 
 def closed(work: Path, options: argparse.Namespace) -> None:
-    race(work, "closed-form class", ["closed"] * options.closed, 30, options)
+    notebooks = make_class(work / "exam", ["closed"] * options.closed, options.seed, some_wrong=True)
+    race(work, "closed-form class", notebooks, 60, options.peers)
+
+
+def final(work: Path, options: argparse.Namespace) -> None:
+    exam = work / "exam"
+    classes.new_exam(exam, 300, example="final")
+    seconds, target = grader("generate", exam), 15 * one_import()
+    report("generate, the final for 300 students", f"{seconds:.1f} s (target {target:.1f})", seconds < target)
+    settings = exam / "exam.toml"
+    settings.write_text(settings.read_text().replace("A call centre logged", "A help desk logged"))
+    seconds = grader("generate", exam)
+    report(
+        "generate, after a change of wording", f"{seconds:.1f} s (target {one_import():.1f})", seconds < one_import()
+    )
 
 
 def check(work: Path, options: argparse.Namespace) -> None:
@@ -88,7 +114,7 @@ def thousand(work: Path, options: argparse.Namespace) -> None:
     ids = classes.new_exam(exam, 1000)
     seconds = grader("generate", exam)
     report("generate, 1,000 students", f"{seconds:.1f} s (target {10 * one_import():.1f})", seconds < 10 * one_import())
-    classes.hand_in(exam, ids, ["closed"] * 900 + ["failing"] * 100, options.seed)
+    classes.hand_in(exam, ids, ["closed"] * 1000, options.seed, some_wrong=True)
     grader("grade", exam)
     settings = exam / "exam.toml"
     settings.write_text(settings.read_text().replace("points = 10", "points = 5\ntolerance = { se = 0.2 }"))
@@ -152,12 +178,12 @@ def _memory(process: psutil.Process) -> int:
         return 0
 
 
-PARTS = {part.__name__: part for part in (start_up, solver, thousand, check, mixed, closed, scale)}
+PARTS = {part.__name__: part for part in (start_up, solver, thousand, final, check, loops, mixed, closed, scale)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; default: all")
-    parser.add_argument("--peers", nargs="*", default=list(peers.PEERS), choices=peers.PEERS)
+    parser.add_argument("--peers", nargs="*", default=list(peers.PEERS), choices=peers.PEERS, help="beside nbclient")
     parser.add_argument("--mixed", type=int, default=20, metavar="SIZE")
     parser.add_argument("--closed", type=int, default=100, metavar="SIZE")
     parser.add_argument("--seed", type=int, default=0)
