@@ -76,7 +76,9 @@ def sit(course, student, changes=(), text=None, sheet=None):
     sheet = sheet or course.sheet(student)
     text = text or "\n".join(cell["source"] for cell in sheet["cells"] if cell["cell_type"] == "markdown")
     numbers = {name: found[1] for name, pattern in READ.items() if (found := re.search(pattern, text))}
-    numbers["TICKS"] = str([int(n) for n in re.findall(r"^(\d)\. (?:It is cons|It is asym|The estimate of)", text, re.M)])
+    numbers["TICKS"] = str(
+        [int(n) for n in re.findall(r"^(\d)\. (?:It is cons|It is asym|The estimate of)", text, re.M)]
+    )
     for cell in sheet["cells"]:
         if asked := re.match(r'exam.answer\("([\w.]+)"', cell["source"]):
             code = (WORK | dict(changes))[asked[1]]
@@ -147,7 +149,11 @@ def test_classmates_answers_and_guesses_earn_under_five_percent_of_the_numeric_p
         answers = {id_: {n: source(n, at) for n in numeric if n in right[at]} for at, id_ in enumerate(course.ids)}
         parts = [(n, s["questions"][n]) for id_, s in course.answer_all(answers).items() for n in answers[id_]]
         share = sum(part["points"] for _, part in parts) / sum(part["max"] for _, part in parts)
-        print(source.__name__, share, {n: round(np.mean([p["points"] / p["max"] for m, p in parts if m == n]), 2) for n in numeric})
+        print(
+            source.__name__,
+            share,
+            {n: round(np.mean([p["points"] / p["max"] for m, p in parts if m == n]), 2) for n in numeric},
+        )
         assert share < 0.05
 
 
@@ -172,7 +178,11 @@ def test_the_solutions_earn_full_marks_and_explain_with_the_students_numbers(cou
     cells = json.loads((course / "solutions/SOLUTION-s001.ipynb").read_text())["cells"]
     words = " ".join(cell["source"] for cell in cells if cell["cell_type"] == "markdown")
     keys = {name: part["reference"] for name, part in graded["s001"]["questions"].items()}
-    for number in (f"{keys['q1.d']['stat']:.6g}", f"{keys['q1.e']['scores'][1]:.7g}", f"{keys['q1.b']['mean']:.4g} minutes"):
+    for number in (
+        f"{keys['q1.d']['stat']:.6g}",
+        f"{keys['q1.e']['scores'][1]:.7g}",
+        f"{keys['q1.b']['mean']:.4g} minutes",
+    ):
         assert number in words
 
 

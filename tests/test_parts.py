@@ -195,7 +195,11 @@ def test_a_score_test_accepts_the_textbooks_expected_information(tmp_path):
     course = make(tmp_path, toml, 2)
     for student, variance in (("s001", "0.24"), ("s002", "(x.mean() * 0.36 + (1 - x.mean()) * 0.16)")):
         stat = f"60 * (x.mean() - 0.4)**2 / {variance}"
-        course.submit(student, f'from scipy.stats import chi2\nx = exam.data("q")\nS = {stat}', 'exam.answer("q", stat=S, p=chi2.sf(S, 1), reject=S > 3.841)')
+        course.submit(
+            student,
+            f'from scipy.stats import chi2\nx = exam.data("q")\nS = {stat}',
+            'exam.answer("q", stat=S, p=chi2.sf(S, 1), reject=S > 3.841)',
+        )
     assert [student["total"] for student in course.grade().values()] == [10, 10]
 
 
@@ -230,7 +234,12 @@ def test_a_corrected_key_function_reaches_every_sheet_and_one_bad_sample_stops_n
     course.write("keys.py", KEYS)
     assert [student["total"] for student in course.grade().values()] == [6, 6]
     mean = course.exam("s002").data("q").mean()
-    course.write("keys.py", KEYS.replace("def log_mean(estimate):", f"def log_mean(estimate):\n    assert abs(estimate['mu'] - {mean}) > 1e-9"))
+    course.write(
+        "keys.py",
+        KEYS.replace(
+            "def log_mean(estimate):", f"def log_mean(estimate):\n    assert abs(estimate['mu'] - {mean}) > 1e-9"
+        ),
+    )
     assert [student["total"] for student in course.grade().values()] == [6, None]
     assert "no key for s002" in course.said
     course.write("keys.py", KEYS.replace('{"log_mean"', '{"other"'))
@@ -295,7 +304,9 @@ def test_pools_ask_each_their_own_and_a_void_scales_those_who_had_it(tmp_path):
     course = make(tmp_path, POOL, 12)
     papers = {student: course.exam(student).questions for student in course.ids}
     assert {"".join(paper) for paper in papers.values()} == {"abc", "abd", "acd"}
-    grades = course.answer_all({id_: {name: {"choice": name != "a"} for name in paper} for id_, paper in papers.items()})
+    grades = course.answer_all(
+        {id_: {name: {"choice": name != "a"} for name in paper} for id_, paper in papers.items()}
+    )
     assert {id_: list(student["questions"]) for id_, student in grades.items()} == papers
     assert {(student["total"], student["max"]) for student in grades.values()} == {(20, 30)}
     with open(course / "results/grades.csv", encoding="utf-8-sig") as table:
@@ -340,7 +351,9 @@ def test_real_data_with_chosen_columns_gaps_and_a_subsample(tmp_path):
     rng = np.random.default_rng(0)
     rows = [[f"Synthetic {at}", *rng.normal(5, 2, 3).round(3), ""] for at in range(100)]
     rows[3][1], rows[7][3] = "NA", ""
-    course.write("t.csv", "name,hours,sleep,Final mark,note\n" + "".join(",".join(map(str, row)) + "\n" for row in rows))
+    course.write(
+        "t.csv", "name,hours,sleep,Final mark,note\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
+    )
     assert "left out 2 of the rows" in course.generate().out
     (X, y), (other, _) = (course.exam(student).data("q") for student in course.ids)
     assert len({*map(tuple, np.c_[X, y].tolist())} & {tuple(row[1:4]) for row in rows}) == len(y) == 40
