@@ -101,6 +101,7 @@ SUMMARY = "skewed=m > np.median(x), half=x[:50].mean())"
 ANSWERS = [
     ("cv", "answer(cv=s / m)", 6, None),
     ("cv", "answer(cv=m / s)", 0, "reciprocal"),
+    ("cv", "estimate(m + 1, 1.6001)\nanswer(cv=1.6001 / (m + 1))", 0, None),
     ("cv", "estimate(m, s**2)\nanswer(cv=s**2 / m)", 6, "follow_through"),
     ("cv", "estimate(m, s**2)\nanswer(cv=s / m)", 6, None),
     ("cv", "estimate(m, s**2)\nanswer(cv=s**3 / m)", 0, None),
@@ -142,6 +143,7 @@ ANSWERS = [
     ("layer", "answer(f=lambda W, b, x: (W @ x + b).max())", 0, "result_size"),
     ("layer", "answer(f=lambda a: a)", 0, "function"),
     ("gradient", TAPE, 6, None),
+    ("gradient", TAPE.replace("float(slope)", "slope"), 6, None),
     ("gradient", TAPE.replace("reduce_mean", "reduce_sum"), 0, "sum_or_mean"),
     ("gradient", TAPE.replace("float(slope)", "-float(slope)"), 0, "sign_flipped"),
     ("all", "answer(choice=[3, 1])", 6, None),
@@ -255,6 +257,7 @@ def test_a_corrected_key_function_reaches_every_sheet_and_one_bad_sample_stops_n
         ("def log_mean", "def log_means", "Did you mean 'log_means'"),
         ('{"log_mean": np.log(estimate["mu"])}', "1.0", "line 4: log_mean must return its answers by name"),
         ('{"log_mean"', '{"lambda"', "cannot use as a keyword"),
+        ("np.log(", "__import__('sys').exit(", "keys.py, line 5: SystemExit"),
     ],
 )
 def test_a_mistake_in_a_key_function_is_reported_with_its_line(tmp_path, old, new, words):
@@ -372,7 +375,7 @@ def test_a_copy_of_an_exam_has_its_keys_and_pictures(tmp_path):
 
 def test_a_written_answer_is_what_the_student_put_under_its_heading(tmp_path):
     toml = head() + part("a", "written", 'prompt = "Why?"') + part("b", "written", 'prompt = "How?"')
-    course = make(tmp_path, toml, ["blank", "cells", "in_heading", "lost", "text", "photo"])
+    course = make(tmp_path, toml, ["blank", "cells", "in_heading", "lost", "text", "photo", "call", "broken"])
     png = base64.b64encode((ROOT / "templates/examples/final/censoring.png").read_bytes()).decode()
     photo = markdown("![](attachment:a.png)") | {"attachments": {"a.png": {"image/png": png}}}
     changes = {
@@ -381,6 +384,8 @@ def test_a_written_answer_is_what_the_student_put_under_its_heading(tmp_path):
         "in_heading": lambda cells, at: cells[at].update(source=cells[at]["source"] + "\n\nBecause."),
         "lost": lambda cells, at: cells[at].update(source="Because."),
         "text": lambda cells, at: cells.insert(at + 1, code('exam.answer("q.a", text="Because.")')),
+        "call": lambda cells, at: cells.insert(at + 1, code('exam.answer("q.a", "Because.")')),
+        "broken": lambda cells, at: cells.insert(at + 1, code('exam.answer("q.a", text=f"Because {nothing}.")')),
         "photo": lambda cells, at: cells.insert(at + 1, photo),
     }
     for student, change in changes.items():
@@ -398,3 +403,47 @@ def test_a_written_answer_is_what_the_student_put_under_its_heading(tmp_path):
     assert first["text"]["answer"]["text"] == "Because."
     assert (first["lost"]["reason"], flags(grades["lost"])) == ("lost_heading", ["lost_heading"])
     assert "heading of q.a is gone" in run("check", course / "submissions/lost.ipynb", expect=1).out
+
+
+def test_points_that_follow_from_a_classmates_estimate_wait(tmp_path):
+    course = make(tmp_path, VALUE, 2)
+    x = course.exam("s002").data("q")
+    course.submit("s001", START, f'estimate({x.mean()}, {x.std()})\nexam.answer("q.b", log_mean={np.log(x.mean())})')
+    student = course.grade()["s001"]
+    assert student["questions"]["q.b"]["points"] is None
+    assert "the estimate for s002's data" in student["flags"][0]["detail"]
+
+
+def test_a_model_choice_can_be_a_question_by_itself(tmp_path):
+    course = make(tmp_path, head(problem="gamma", extra='points = 3\nask = "select"\nmodels = ["gamma", "weibull"]'))
+    course.hand_in("s001.ipynb", (course / "solutions/SOLUTION-s001.ipynb").read_text())
+    assert course.grade()["s001"]["total"] == 3
+
+
+def test_the_last_result_is_kept_for_the_next_cell(tmp_path):
+    course = make(tmp_path, VALUE)
+    course.submit("s001", START, "x.mean()", "estimate(_, s)")
+    assert course.grade()["s001"]["total"] == 6
+
+
+def test_key_functions_in_other_styles(tmp_path):
+    keys = """from __future__ import annotations
+import dataclasses, functools
+import pandas as pd, tensorflow as tf
+@dataclasses.dataclass
+class Price:
+    each: float
+@tf.function
+def traced(estimate):
+    return {"v": 2 * estimate["mu"]}
+def scaled(estimate, by):
+    return {"v": by.each * estimate["mu"]}
+bound = functools.partial(scaled, by=Price(2))
+def framed(data, fit):
+    return {"v": fit(data=pd.DataFrame({"x": 2 * data["x"]})).estimate["mu"]}
+"""
+    names = ["traced", "bound", "framed"]
+    parts = [part(name, "value", f'prompt = "?"\nkey = "keys.py:{name}"') for name in names]
+    course = make(tmp_path, head() + "".join(parts), keys=keys)
+    course.submit("s001", START, *(f'exam.answer("q.{name}", v=2 * m)' for name in names))
+    assert course.grade()["s001"]["total"] == 18

@@ -14,7 +14,8 @@ from grader.records.issue import Calibration, Dataset, Marking, Part, Revision
 _NAMES: dict[type, str] = {
     Revision: "number dataset parts outline problem_digest key_given",
     Dataset: "id problem columns domains n truth known known_ranges table_digest subsample",
-    Part: "name ask spec start prompt marking fields withdrawn sources declined stamp calibration follows drawn_with",
+    Part: "name ask spec start prompt marking fields withdrawn sources declined stamp calibration follows drawn_with "
+    "story",
     Marking: "points se atol rtol credit method follow_through void",
     Field: "name type domain options true_or_false shape probes sizes outputs",
     Calibration: "se reach",

@@ -86,7 +86,7 @@ def _basis(work: GradedWork) -> Basis:
             "marked": scored.overridden,
             "waits_for": (scored.reason or "a mark") if scored.waits else None,
             "answer": _digest(scored.answer),
-            "key": _digest(key.expected),
+            "key": _digest([key.expected, key.alternatives]),
             "tolerance": _digest([settings.atol, settings.rtol]),
             "credit": _digest(settings.credit),
         }

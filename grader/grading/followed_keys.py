@@ -32,7 +32,7 @@ class Request:
     def id(self) -> str:
         part = self.revision.part(self.part)
         assert part
-        inputs = [self.part, self.revision.number, part.stamp, part.declined, self.student, self.estimate]
+        inputs = [self.part, self.revision.number, part.stamp, self.student, self.estimate]
         return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
 
 

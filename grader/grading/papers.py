@@ -27,8 +27,10 @@ class Papers:
         if not edition:
             self._doubt_edition(claim, latest)
             return self._guess(latest, {id_: revisions[-1].number for id_, revisions in self.history.items()})
-        claim.is_practice = edition.is_practice
         paper = self.issued.paper(claim.edition or "", student) or self._guess(latest, edition.revisions)
+        # Once the exam is set again, an old exam sheet is no better than the practice sheet that had its data.
+        keys_are_out = any(revision.key_given for revision in self.revisions(paper).values())
+        claim.is_practice = edition.is_practice or (keys_are_out and paper.parts != latest.parts)
         on_sheet = set(map(question_of, paper.parts))
         added = [
             name

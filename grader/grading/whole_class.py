@@ -22,7 +22,7 @@ from grader.records.grades import Grades
 from grader.records.run import Run
 from grader.records.submission import Claim
 from grader.scoring.copying import flag_copies
-from grader.scoring.follow_through import Followed, estimates_to_follow
+from grader.scoring.follow_through import Followed, estimates_to_follow, unless_copied
 from grader.scoring.graded import GradedClass, GradedWork
 from grader.scoring.holds import Evidence
 from grader.scoring.part import needs_run_as_written
@@ -115,6 +115,9 @@ class ClassGrader:
         keys = followed_keys(self.folder, self.issuer.sources, requests)
         for (student, name, reason), key in zip(askers, keys, strict=True):
             followed[student][name] = Followed(key, reason)
+        expected = _expected_numbers(keyed)
+        for student, own in followed.items():
+            followed[student] = unless_copied(own, keyed[student], runs[student].answers, expected)
         return followed
 
     def _evidence(self, work: Work, run: Run, keyed: Keyed) -> Evidence:

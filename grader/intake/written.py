@@ -19,7 +19,7 @@ def written_cells(sources: list[str]) -> dict[str, list[int]]:
         name, supplied = read_heading(source) or (name, supplied)
         if supplied:
             cells = found.setdefault(name, [])
-            if source.strip() and cell_digest(source) not in supplied and not _only_calls_exam(source):
+            if source.strip() and cell_digest(source) not in supplied and not _only_calls_exam(source, name):
                 cells.append(number)
     return found
 
@@ -35,8 +35,8 @@ def pasted_pictures(saved: dict[str, Any], source: str) -> list[str]:
     return _PASTED.findall(" ".join(addresses))
 
 
-def _only_calls_exam(source: str) -> bool:
-    """Such a cell is no writing. Any `text=` in it counts through the run."""
+def _only_calls_exam(source: str, part: str) -> bool:
+    """Such a cell is no writing. A plain `text=` in it counts through the run."""
     if "exam." not in source:
         return False
     try:
@@ -44,6 +44,19 @@ def _only_calls_exam(source: str) -> bool:
             statements = ast.parse(source).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
-    calls = [s.value.func for s in statements if isinstance(s, ast.Expr) and isinstance(s.value, ast.Call)]
-    owners = [getattr(getattr(call, "value", None), "id", "") for call in calls]
-    return bool(statements) and owners == ["exam"] * len(statements)
+    return bool(statements) and all(_is_plain_call(statement, part) for statement in statements)
+
+
+def _is_plain_call(statement: ast.stmt, part: str) -> bool:
+    """An answer to this part in any other form might not reach the run, so the TA reads it as it is written."""
+    match statement:
+        case ast.Expr(ast.Call(ast.Attribute(ast.Name("exam"), "answer"), arguments, keywords)):
+            match arguments, keywords:
+                case [ast.Constant(name)], [ast.keyword("text", ast.Constant())] if name == part:
+                    return True
+                case [ast.Constant(name)], _:
+                    return name != part and all(keyword.arg != "text" for keyword in keywords)
+            return False
+        case ast.Expr(ast.Call(ast.Attribute(ast.Name("exam")))):
+            return True
+    return False

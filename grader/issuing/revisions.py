@@ -82,7 +82,7 @@ class Reviser:
         if old.start != part.start and kinds.named(part.ask).needs_problem:
             changed.append("start")
         self._refuse(question, part.name, changed)
-        return replace(old, spec=part.spec, prompt=part.prompt, marking=part.marking, withdrawn=False)
+        return replace(old, spec=part.spec, prompt=part.prompt, story=part.story, marking=part.marking, withdrawn=False)
 
     def _refuse(self, question: Question, name: str, changed: list[str]) -> None:
         if changed:

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -70,7 +71,8 @@ def resolve(
     parts = []
     for name, keys in question.named_parts().items():
         with placing(exam, name):
-            parts.append(_part(exam, name, question, keys, dataset, start))
+            story = (question.prompt or "") if question.part else ""
+            parts.append(replace(_part(exam, name, question, keys, dataset, start), story=story))
             kind = kinds.of(parts[-1], dataset)
             kind.check()
             valid = mistake_names(kind, outline)

@@ -10,7 +10,7 @@ import numpy as np
 
 from grader.errors import suggest
 from grader.kinds.batch import Batch, Unusable, no_estimate
-from grader.kinds.sources import describe
+from grader.kinds.sources import as_written, describe
 from grader.model.bank import fault_in
 from grader.portable.records import Array, Data, Point
 from grader.portable.shapes import flatten, nest
@@ -49,6 +49,7 @@ class KeyFunction:
     def __init__(self, batch: Batch, reference: str, given: Collection[str] = ()) -> None:
         """`given` are arguments that the caller supplies itself."""
         self.batch, self.function = batch, batch.sources.function(reference)
+        self.written = as_written(self.function)
         self.wants: list[str] = []
         self.problems_fitted: set[str] = set()
         self._first_asked_by: dict[str, int] = {}
@@ -59,9 +60,9 @@ class KeyFunction:
                 self.wants.append(name)
             elif parameter.default is parameter.empty:
                 cure = suggest(name, [*given, *ARGUMENTS])
-                raise fault_in(self.function, f"asks for '{name}', which no key function is given. {cure}")
+                raise fault_in(self.written, f"asks for '{name}', which no key function is given. {cure}")
         if not batch.dataset.problem and (needing := {"data", "estimate", "fit"}.intersection(self.wants)):
-            raise fault_in(self.function, f"asks for '{min(needing)}', so its question needs a 'problem'.")
+            raise fault_in(self.written, f"asks for '{min(needing)}', so its question needs a 'problem'.")
 
     def __call__(self, row: int, estimate: Point | None = None, /, **given: Any) -> Any:
         """Its result, or Unusable. `estimate` takes the place of the reference estimate."""
@@ -81,17 +82,17 @@ class KeyFunction:
                 return self.function(**given, **{name: makers[name]() for name in self.wants})
         except _NoEstimate as refusal:
             return refusal.args[0]
-        except Exception as error:
-            return Unusable(describe(error, self.function.__code__.co_filename), is_fault=True)
+        except (Exception, SystemExit) as error:
+            return Unusable(describe(error, self.written.__code__.co_filename), is_fault=True)
 
     def fault(self, message: str) -> Unusable:
-        return Unusable(str(fault_in(self.function, message)), is_fault=True)
+        return Unusable(str(fault_in(self.written, message)), is_fault=True)
 
     def _fit(self, row: int, problem: str | None, fixed: dict[str, Any] | None, data: Data | None) -> Fitted:
         held, own = flatten(fixed or {}), self.batch.subset([row])
         name = problem or self.batch.dataset.problem or ""
         self.problems_fitted.add(name)
-        datasets = [{column: np.asarray(values, float) for column, values in data.items()}] if data else None
+        datasets = None if data is None else [_columns(data)]
         # Once two students have asked for the same fit, the rest will too, and together they cost little more.
         if not datasets and self._first_asked_by.setdefault(repr((name, held)), row) != row:
             fit = self.batch.fit(name, held)[row]
@@ -100,6 +101,12 @@ class KeyFunction:
         if not fit.estimate:
             raise _NoEstimate(no_estimate(fit, f" of {name}"))
         return _fitted(fit, lambda: own.derivatives(name, datasets, fit.estimate))
+
+
+def _columns(data: Any) -> Data:
+    if not hasattr(data, "items"):
+        raise TypeError('fit takes its data as columns by name, as in fit(data={"x": x})')
+    return {column: np.asarray(values, float) for column, values in data.items()}
 
 
 def _fitted(fit: Fit, derivatives: Callable[[], tuple[Array, Array]]) -> Fitted:

@@ -2,9 +2,12 @@
 
 import hashlib
 import inspect
+import sys
 import traceback
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from grader.errors import GraderError, suggest
@@ -39,13 +42,15 @@ class Sources:
 
     def _functions(self, path: Path) -> dict[str, Callable[..., Any]]:
         if path not in self._files:
-            namespace: dict[str, Any] = {"__name__": path.stem, "__file__": str(path)}
+            # `dataclass` looks its class's module up by name.
+            module = sys.modules[f"_keys_{path.stem}"] = ModuleType(f"_keys_{path.stem}")
+            module.__file__ = str(path)
             try:
-                exec(compile(path.read_bytes(), path, "exec"), namespace)
-            except Exception as error:
+                exec(compile(path.read_bytes(), path, "exec"), vars(module))
+            except (Exception, SystemExit) as error:
                 raise GraderError(describe(error, path)) from error
-            self._files[path] = namespace
-        return {name: value for name, value in self._files[path].items() if inspect.isfunction(value)}
+            self._files[path] = vars(module)
+        return {name: value for name, value in self._files[path].items() if inspect.isfunction(as_written(value))}
 
     def digest(self, problems: Iterable[str], references: list[str]) -> str | None:
         """Of the instructor's own files among these. None if a file has gone."""
@@ -62,7 +67,14 @@ class Sources:
         return self.bank.path(problem).parent == self.folder / "problems"
 
 
-def describe(error: Exception, path: Path | str) -> str:
+def as_written(function: Any) -> Any:
+    """The `def` behind a partial, or behind a decorator such as `tf.function`."""
+    while isinstance(function, partial):
+        function = function.func
+    return inspect.unwrap(function) if callable(function) else function
+
+
+def describe(error: BaseException, path: Path | str) -> str:
     """An exception, with the last line of the instructor's file that it passed through."""
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
     if isinstance(error, SyntaxError):

@@ -173,18 +173,26 @@ def _text(value: Any, _: Field) -> str:
 
 def _function(function: Any, field: Field) -> list[Any]:
     """Its values at the probes. Frameworks will not mix types or precisions, so each kind of number gets a try."""
+    faults = []
     for cast in _casts():
         try:
             results = [function(**probe_arguments(probe, cast)) for probe in field.probes]
         except Exception:
             continue
-        if not field.sizes:
-            return [_number(result, _ONE_NUMBER) for result in results]
-        numbers = [result_numbers(result, field.outputs) for result in results]
-        if list(map(len, numbers)) != field.sizes:
-            raise Fault("result_size")
-        return numbers
-    raise Fault("function")
+        try:
+            return _results(results, field)
+        except Fault as fault:
+            faults.append(fault)
+    raise faults[0] if faults else Fault("function")
+
+
+def _results(results: list[Any], field: Field) -> list[Any]:
+    if not field.sizes:
+        return [_number(result, _ONE_NUMBER) for result in results]
+    numbers = [result_numbers(result, field.outputs) for result in results]
+    if list(map(len, numbers)) != field.sizes:
+        raise Fault("result_size")
+    return numbers
 
 
 def _casts() -> list[Callable[[Array], Any]]:

@@ -95,6 +95,7 @@ class Part:
     calibration: Calibration = Calibration()
     follows: bool = False  # its key depends on the estimate
     drawn_with: Settings | None = None  # as first issued, so that a late student's sample is chosen as the others' were
+    story: str = ""  # the prompt of a question with parts, which is as much a part of what this one asks
 
     def estimate_among(self, parts: list["Part"]) -> "Part | None":
         """The last part before this one that asks for the estimate of the same sample."""

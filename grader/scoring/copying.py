@@ -8,7 +8,7 @@ import numpy as np
 
 from grader.portable.compare import GIVEN_AWAY, rounds_to
 from grader.portable.follow import FOLLOW_THROUGH
-from grader.portable.records import question_of
+from grader.portable.records import Point, question_of
 from grader.portable.shapes import flatten
 from grader.records.grades import Flag, QuestionGrade, StudentGrade
 from grader.scoring.isolation import isolated
@@ -32,6 +32,14 @@ def flag_copies(students: list[StudentGrade], keys: dict[str, dict[str, dict[str
         if len(by_question) > 1 and math.prod(by_question.values()) * len(students) ** 2 < _FALSE_ALARMS:
             detail = f"The wrong answers to {', '.join(chances)} match those for {source}'s data to four decimals."
             students[suspect].flags.append(Flag("copied", detail))
+
+
+def whose_estimate(estimate: Point, keys: dict[str, Point]) -> str | None:
+    """The student whose key this is, to four decimals."""
+    for student, key in keys.items():
+        if key.keys() == estimate.keys() and all(abs(key[name] - estimate[name]) <= _SAME for name in key):
+            return student
+    return None
 
 
 def _matches(

@@ -6,6 +6,8 @@ from grader.portable.capture import vet
 from grader.portable.follow import FOLLOW_THROUGH, midpoints, own_estimate
 from grader.portable.keys import Key
 from grader.portable.records import Answer, Point
+from grader.portable.shapes import flatten
+from grader.scoring.copying import whose_estimate
 from grader.scoring.scheme import Keyed
 
 
@@ -36,3 +38,26 @@ def estimates_to_follow(keyed: Keyed, answers: dict[str, Answer]) -> dict[str, t
         elif estimate := midpoints(answer.values, key, scheme.settings):
             wanted[scheme.name] = estimate, None
     return wanted
+
+
+def unless_copied(
+    followed: dict[str, Followed], keyed: Keyed, answers: dict[str, Answer], keys: dict[str, dict[str, Point]]
+) -> dict[str, Followed]:
+    """Points that would follow from a classmate's estimate wait for the TA, since the match may be chance.
+
+    `keys` holds the class's expected values, by part and student.
+    """
+    checked = dict(followed)
+    parts, by_name = [scheme.part for scheme, _ in keyed], {scheme.name: (scheme, key) for scheme, key in keyed}
+    for name, own in followed.items():
+        (scheme, key), answer = by_name[name], answers[name]
+        source = scheme.part.estimate_among(parts)
+        if not source or not own.key.expected or scheme.judge(answer, own.key).share <= scheme.judge(answer, key).share:
+            continue
+        earlier, earlier_key = by_name[source.name]
+        judgement = earlier.judge(answers[source.name], earlier_key)
+        if judgement.share == 1 or judgement.reason in earlier_key.mistakes:
+            continue
+        if owner := whose_estimate(flatten(vet(answers[source.name], source.fields).values), keys[source.name]):
+            checked[name] = Followed(Key({}, failure=f"that is the estimate for {owner}'s data"), own.reason)
+    return checked

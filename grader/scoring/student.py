@@ -71,8 +71,8 @@ def _score_answers(grade: StudentGrade, evidence: Evidence, keyed: Keyed, follow
 
 
 def _practice_flag(evidence: Evidence) -> Flag:
-    detail = f"Made from a practice sheet, which holds its own keys. (Attempt {evidence.summary.work_digest[:8]}.)"
-    return Flag("practice_sheet", detail)
+    attempt = evidence.summary.work_digest[:8]
+    return Flag("practice_sheet", f"A practice sheet gave away the keys to its data. (Attempt {attempt}.)")
 
 
 def _run_flags(run: Run) -> list[Flag]:

@@ -38,6 +38,9 @@ class Prompts:
             rendered = self._template(text).render(variables) if text and "{" in text else text or ""
         except jinja2.TemplateSyntaxError as error:
             raise self.exam.error_in(name, key, f"{error.message}. {LATEX_CURE}", error.lineno) from None
+        except SyntaxError:
+            # Jinja parses a slice beside an index, and then writes Python that does not compile.
+            raise self.exam.error_in(name, key, "Jinja cannot take a column as `X[:, 0]`. Write `X.T[0]`.") from None
         except Exception as error:
             lines = [
                 frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<template>"

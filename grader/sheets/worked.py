@@ -41,7 +41,7 @@ class Solutions:
             others = [name for key in keys.values() for name in key.working.get("problems", [])]
             batch = Batch(posed.dataset, self.sources, [sample])
             models = [self._model(batch, name, context) for name in dict.fromkeys([posed.problem.name, *others])]
-            pieces.append(self.wording.render("code/fit.py.j2", **context, models=models))
+            pieces.append(self.wording.render("code/fit.py.j2", **(context | {"models": models})))
         return "\n\n\n".join(filter(None, pieces))
 
     def blocks(

@@ -34,7 +34,7 @@ class Shell(InteractiveShell):
     def start(cls) -> "Shell":
         settings = Config(
             HistoryManager={"enabled": False},
-            InteractiveShell={"colors": "nocolor", "cache_size": 0, "separate_in": ""},
+            InteractiveShell={"colors": "nocolor", "separate_in": ""},
             DisplayFormatter={"active_types": ["text/plain"]},
         )
         shell = cls.instance(config=settings)
