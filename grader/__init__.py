@@ -19,6 +19,7 @@ _COMMANDS = (
     "preview",
     "problems",
     "review",
+    "serve",
 )
 _HOMES = {name: f"commands.{name}" for name in _COMMANDS} | {
     "GraderError": "errors",
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     from grader.commands.preview import preview as preview
     from grader.commands.problems import problems as problems
     from grader.commands.review import review as review
+    from grader.commands.serve import serve as serve
     from grader.errors import GraderError as GraderError
     from grader.model.lazy import tf as tf
     from grader.model.problem import Parameter as Parameter

@@ -87,6 +87,16 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("--as", dest="marker", metavar="NAME", help="the name in the log; default: your login")
     sub.add_argument("--port", type=int, default=0, help="default: any free port")
 
+    sub = command("serve", "give each student and TA a link to the exam", folder=True, runs_code=True)
+    sub.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1; any other machine needs TLS")
+    sub.add_argument("--port", type=int, default=8000, help="default: 8000")
+    sub.add_argument("--url", metavar="PUBLIC_URL", help="the address that links begin with")
+    sub.add_argument("--cert", metavar="FILE", help="the TLS certificate, as PEM")
+    sub.add_argument("--key", metavar="FILE", help="its private key")
+    sub.add_argument("--new-link", action="append", default=[], metavar="ID", help="replace this person's link")
+    sub.add_argument("--jobs", "-j", type=int, metavar="N", help="notebooks at a time; default: all cores")
+    sub.add_argument("--cluster", metavar="ADDRESS", help="run the notebooks on this Dask scheduler")
+
     sub = command("export", "fill in the LMS's grade file and pack the feedback", folder=True, runs_code=True)
     sub.add_argument("--into", required=True, metavar="LMS_FILE", help="the grade file as the LMS exported it")
     sub.add_argument("--column", metavar="TITLE", help="the assignment to fill in, where the file has several")

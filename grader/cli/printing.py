@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import signal
 import sys
 from collections import Counter
 from collections.abc import Iterable
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from grader.model.problem import Problem
     from grader.packaging import Packaged
     from grader.scoring.graded import Change, GradedClass
+    from grader.server.server import CourseServer
     from grader.solver.fits import Fit
     from grader.web.preview import PreviewServer
     from grader.web.server import ReviewServer
@@ -135,6 +137,15 @@ def review(server: ReviewServer) -> int:
         except KeyboardInterrupt:
             print()
     return 1 if errors else 0
+
+
+def serve(server: CourseServer) -> None:
+    with server, suppress(KeyboardInterrupt):
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # how a service manager asks it to stop
+        print(f"Serving at {server.url}\nEverybody's link is in {server.links}. Stop with Ctrl-C.")
+        if not server.site.course.last.settings.online.staff:
+            print('For a link to the review page, add staff = ["your name"] under [online] in exam.toml.')
+        server.wait()
 
 
 def export(done: Exported) -> int:

@@ -11,6 +11,7 @@ from grader.grading.changes import take_changes
 from grader.grading.inbox import Inbox
 from grader.grading.runs import RunOptions
 from grader.grading.update import bring_up_to_date
+from grader.grading.uploaded import UPLOADS
 from grader.scoring.graded import GradedClass
 
 
@@ -39,6 +40,6 @@ def grade(
 def _is_trial(folder: ExamFolder, inbox: Inbox) -> bool:
     """Solutions that an instructor tries are graded but not kept, so their totals are nobody's."""
     returned = folder.book.returned
-    origins = ["", *(origin.path for origin in returned.origins())]
+    origins = ["", UPLOADS, *(origin.path for origin in returned.origins())]
     kept = {(attempt.file, attempt.digest) for origin in origins for attempt in returned.attempts(origin)}
     return any((attempt.file, attempt.digest) not in kept for attempt in inbox.attempts)

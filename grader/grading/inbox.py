@@ -14,6 +14,7 @@ from grader.errors import GraderError
 from grader.folder import ExamFolder
 from grader.gradebook.returned import Origin
 from grader.grading.scan import Scan, is_own_output, is_solution, scan
+from grader.grading.uploaded import uploaded_attempts
 from grader.intake.directory import Directory, identity
 from grader.intake.owners import Sheets
 from grader.intake.walk import printable
@@ -46,6 +47,7 @@ def collect(folder: ExamFolder, paths: Sequence[Path]) -> Inbox:
     named = {origin.path: origin for origin in given}
     collector = _Collector(folder)
     collector.take_submissions()
+    collector.present += uploaded_attempts(folder)
     for origin in (named | known).values():
         collector.take(origin, is_named=origin.path in named, is_new=origin.path not in known)
     folder.book.commit()

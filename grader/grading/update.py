@@ -8,6 +8,7 @@ from grader.grading.changes import start_snapshots
 from grader.grading.inbox import Inbox, collect
 from grader.grading.results import write_results
 from grader.grading.runs import RunOptions, Runs
+from grader.grading.uploaded import flag_regrades
 from grader.grading.whole_class import ClassGrader
 from grader.issuing.issuer import Issuer
 from grader.records.submission import Upload
@@ -39,5 +40,6 @@ def score_class(
     inbox = collect(folder, paths)
     inbox.enrolled += enrolled
     automatic = ClassGrader(folder, issuer, inbox, Runs(folder, options)).grade()
+    flag_regrades(folder, automatic)
     folder.book.commit()
     return automatic, inbox

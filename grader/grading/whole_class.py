@@ -45,7 +45,7 @@ class ClassGrader:
     def grade(self) -> GradedClass:
         """Marks and totals are left to `scoring.totals`."""
         folder = self.folder
-        ownership, claims = self._claims()
+        ownership, claims = self.claims()
         papers = {student: self.papers.paper_of(claim) for student, claim in claims.items()}
         keyed = {student: self.papers.keyed(paper) for student, paper in papers.items()}
         works = {
@@ -83,7 +83,7 @@ class ClassGrader:
         ran, removed = len(self.runs.made), self.inbox.removed
         return GradedClass(folder.exam, grades, graded_works, ownership.links, ran, removed, notes=self.issuer.notes)
 
-    def _claims(self) -> tuple[Ownership, dict[str, Claim]]:
+    def claims(self) -> tuple[Ownership, dict[str, Claim]]:
         roster, secret, inbox = self.folder.roster, self.folder.secret, self.inbox
         sheets = Sheets(
             Directory(roster), {secret.token(student.id): student.id for student in roster}, secret.shared_token

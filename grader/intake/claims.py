@@ -1,6 +1,6 @@
 """Chooses which of a student's files counts, and on whose data."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from grader.intake.directory import identity
 from grader.intake.owners import Ownership, Sheets
@@ -45,10 +45,15 @@ def _choose(claim: Claim, sheets: Sheets) -> None:
     times = [_ordered(time) for attempt in rivals if (time := _time(attempt))]
     if times:
         timed = {_work(attempt) for attempt in rivals if _time(attempt)}
+        # The course server's times have a zone and an LMS's may not. Within a day of each other, either may be later.
+        zoned = [time for attempt in rivals if (time := _time(attempt)) and time.tzinfo]
+        plain = [_ordered(time) for attempt in rivals if (time := _time(attempt)) and not time.tzinfo]
+        is_unclear = zoned and plain and abs(max(zoned) - max(plain)) < timedelta(days=1)
+        last = [max(zoned), max(plain)] if is_unclear else [max(times)]
         rivals = [
             attempt
             for attempt in rivals
-            if (_ordered(time) == max(times) if (time := _time(attempt)) else _work(attempt) not in timed)
+            if (_ordered(time) in last if (time := _time(attempt)) else _work(attempt) not in timed)
         ]
     if len(set(map(_work, rivals))) > 1 and not all(attempt.summary.unreadable for attempt in rivals):
         files = ", ".join(attempt.file for attempt in rivals)

@@ -41,6 +41,7 @@ FlagKind = Literal[
     "copied",
     "similar_code",
     "nothing_left",
+    "regrade_request",
 ]
 # After these, the TA may let the grader's own points stand.
 SETTLED_BY_SEEN: tuple[HoldReason, ...] = ("limit", "not_run", "lost_heading", "no_key", "practice_sheet")

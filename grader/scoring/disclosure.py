@@ -19,6 +19,7 @@ from grader.portable.records import Answer
 from grader.records.grades import QuestionGrade, Status, StudentGrade
 from grader.records.issue import Part
 from grader.records.run import Failure, Run
+from grader.records.submission import Summary
 from grader.scoring.scheme import Keyed, Scheme
 
 Level = FeedbackLevel | Literal["released"]
@@ -60,9 +61,11 @@ class Shown:
 
 
 def level_for(online: Online, attempt: int, released: bool) -> Level:
+    return "released" if released else early_level(online, attempt)
+
+
+def early_level(online: Online, attempt: int) -> FeedbackLevel:
     """`attempt` counts a student's uploads from 1."""
-    if released:
-        return "released"
     return online.feedback if attempt <= online.attempts else "form"
 
 
@@ -80,6 +83,13 @@ def disclose(grade: StudentGrade, keyed: Keyed, run: Run | None, level: Level) -
     }
     total = grade.total if level == "released" else None
     return Shown(level, grade.status, None, run.failures, run.finished, parts, total)
+
+
+def form_only(keyed: Keyed, run: Run, summary: Summary) -> Shown:
+    """What `disclose` gives at `form`, for a run that has not been scored. Written cells are noted but not quoted."""
+    parts = {scheme.name: form_of(scheme, run.answers.get(scheme.name, Answer())) for scheme, _ in keyed}
+    parts |= {name: ShownPart({"text": ""}) for name in parts if summary.written.get(name)}
+    return Shown("form", "graded", None, run.failures, run.finished, parts)
 
 
 def form_of(scheme: Scheme, answer: Answer) -> ShownPart:

@@ -27,6 +27,7 @@ def render(backend: Backend, view: View, name: str, **context: Any) -> str:
         page=name,
         base=url_for(".queue"),
         marker=g.marker,
+        more_pages=g.get("more_pages", []),
         view=view,
         words=words_for(view),
         refresher=backend.refresher,
