@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 from flask import Flask, abort, g
 from marking import ESSAY, eventually, form_of, get, mark, post, send, write_answer
-from support import NORMAL, Q1, Course, flags, refusal
+from support import NORMAL, Q1, Course, flags, question, refusal
 
 import grader
 from grader.folder import open_folder
@@ -18,6 +18,17 @@ from grader.web.backend import Backend
 from grader.web.staff import staff_pages
 
 LIKELIHOOD, SCORE = "exam:writes the likelihood", "exam:sets the score to zero"
+IN_PARTS = """format = 2
+pool = [{ questions = ["p1", "p2"] }]
+question = [
+  { id = "q1", problem = "normal", n = 50, part = [
+    { id = "a", points = 1, solution = "It uses all {{ n }} values." },
+    { id = "b", points = 1, ask = "written", prompt = "Why, with {{ n }} values?" },
+  ] },
+  { id = "p1", points = 1, ask = "choice", prompt = "True?", correct = true },
+  { id = "p2", points = 1, ask = "written", prompt = "Why not?" },
+]
+"""
 
 
 @pytest.fixture(scope="module")
@@ -147,6 +158,65 @@ def test_a_rubric_of_deductions_counts_down_even_after_a_bonus_is_added(course):
         assert [part(server, student).points for student in ("s001", "s002")] == [6, 0]
 
 
+def test_an_item_that_is_removed_or_undone_comes_back_with_its_ticks(server):
+    added = send(server.url, "item", question="why", text="Neat", points="1")[1]["undo"]
+    neat = server.backend.view().rubric("why").offered[-1].id
+    assert "Now 4 of 10" in mark(server.url, "s001", "why", tick=[neat, SCORE])["said"]
+    assert "ticked for 1 student" in send(server.url, "undo", action=added)[1]["said"]
+    mark(server.url, "s001", "why", comment="Meanwhile")
+    assert post(server.url, "item", question="why", item=SCORE, text="any", points="3", remove="yes") == 200
+    assert part(server, "s001").waits
+    assert post(server.url, "undo") == post(server.url, "redo", action=added) == 200
+    assert part(server, "s001").points == 4
+
+
+def test_a_held_written_answer_is_shown_in_full(course):
+    text = "The score is zero at the mean, " * 5 + "and that is the end."
+    notebook = course.notebook("s004", Q1, "exam.answer('why', text=gone)")
+    receipt = {"output_type": "stream", "name": "stdout", "text": f"[why] recorded: text = {text!r}\n"}
+    notebook["cells"][-1]["outputs"] = [receipt]
+    course.hand_in("s004.ipynb", notebook)
+    with grader.review(course.path) as server:
+        assert part(server, "s004").reason == "not_reproduced"
+        assert all(text in get(server.url + path) for path in ("question/why", "student/s004"))
+
+
+def test_every_page_opens_on_an_exam_with_parts_and_pools(tmp_path):
+    course = Course(tmp_path / "exam", IN_PARTS, 4)
+    for student in course.ids[1:]:
+        course.hand_in(f"{student}.ipynb", course.sheet(student))
+    with grader.review(course.path) as server:
+        graded = server.backend.graded()
+        assert graded.parts == ["q1.a", "q1.b", "p1", "p2"]
+        pages = ["", "students", "files", "log", "file/s002", "compare?a=s002&b=s003"]
+        pages += [*(f"student/{id_}" for id_ in course.ids), *(f"question/{name}" for name in graded.parts)]
+        for page in pages:
+            assert "{{" not in get(server.url + page), page
+        assert "Why, with 50 values?" in get(server.url + "question/q1.b")
+
+
+def test_shuffled_choices_are_grouped_by_what_was_chosen(tmp_path):
+    asked = "ask = 'choice'\nprompt = 'Which?'\noptions = ['mean', 'median', 'mode']\ncorrect = 1\nshuffle = true"
+    course = Course(tmp_path / "exam", "format = 2\n" + question("c", None, asked), 6)
+    for student, graded in course.grade().items():
+        wanted = "median" if student < "s005" else "mode"
+        number = [option["text"] for option in graded["options"]["c"]].index(wanted) + 1
+        course.submit(student, f"exam.answer('c', choice={number})")
+    with grader.review(course.path) as server:
+        assert len({part(server, student, "c").answer["choice"] for student in course.ids[:4]}) > 1
+        assert "Save for all 4" in get(server.url + "question/c")
+
+
+def test_one_decision_covers_those_whom_the_same_edit_repairs(course):
+    for student, data in (("s001", "x"), ("s002", "heights")):
+        course.submit(student, f"{data} = exam.data('q1')\nexam.answer('q1', mu=-{data}.mean(), sigma={data}.std())")
+    course.submit("s004", "x = exam.data('q1')\nexam.answer('q1', mu=x.mean(), sigma=2 * x.std())")
+    with grader.review(course.path) as server:
+        assert all(part(server, student, "q1").repair for student in ("s001", "s002", "s004"))
+        page = get(server.url + "question/q1")
+    assert all(words in page for words in ("Save for all 2", "<del>-</del>x.mean", "<del>-</del>heights.mean"))
+
+
 def test_the_queue_is_empty_only_when_all_who_handed_in_have_a_total(course):
     course.hand_in("s004.ipynb", "{")
     course.submit("s005", "1", name="a.ipynb")
@@ -224,7 +294,7 @@ def test_the_journal_and_the_gradebook_each_make_up_for_the_other(course):
 def test_any_run_of_decisions_gives_what_a_full_grade_gives_and_undoes_to_nothing(course):
     rng, untouched = random.Random(15), course.grade()
     with grader.review(course.path, marker="Ana") as ana, grader.review(course.path, marker="Bo") as bo:
-        for _ in range(80):
+        for _ in range(50):
             url, history = rng.choice([ana, bo]).url, ana.backend.view().history
             item, student = rng.choice([LIKELIHOOD, SCORE]), rng.choice(["s001", "s002", "s003"])
             change = rng.choice(

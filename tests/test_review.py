@@ -139,7 +139,7 @@ def test_undo_takes_back_ones_own_and_any_decision_can_be_undone_and_redone(ta):
     answer_of(ana, "s003").press("12", "c", "Nearly", "Enter")
     answer_of(bo, "s004").press("f")
     ana.press("u")
-    assert "Undid: why of Synthetic S003 (s003): comment “Nearly”. Now 5 of 10, marked by Ana." in ana.text("#said")
+    assert "Undid: Synthetic S003 (s003), why: comment “Nearly”. Now 5 of 10, marked by Ana." in ana.text("#said")
     assert (points(ana)[2:4], ana.page.input_value("[name=comment]")) == ([5, 10], "")
     ana.press("r")
     bo.press("l").click(".item:has-text('writes the likelihood') >> text=Undo")

@@ -33,10 +33,10 @@ class Rubric:
     def ticked(self, ticks: tuple[str, ...]) -> list[Item]:
         return [item for item in self.offered if item.id in ticks]
 
-    def lost(self, mark: Mark) -> list[str]:
-        """The texts of ticked items that have since left exam.toml, or been reworded there."""
+    def lost(self, mark: Mark) -> dict[str, str]:
+        """By id, the texts of ticked items that have since left exam.toml, or been reworded there."""
         gone = [id_ for id_ in mark.ticks if id_.startswith(_FROM_EXAM) and id_ not in self.items]
-        return [id_.removeprefix(_FROM_EXAM) for id_ in gone]
+        return {id_: id_.removeprefix(_FROM_EXAM) for id_ in gone}
 
     def by_hand(self, mark: Mark) -> float | None:
         """Points that were typed keep their share when the part's points change."""

@@ -70,7 +70,7 @@ def _apply_marks(grade: StudentGrade, work: GradedWork, decisions: Standing) -> 
 
 def _doubt(mark: Mark, rubric: Rubric, is_this_work: bool) -> str | None:
     """Why a mark must be confirmed before it counts."""
-    if lost := rubric.lost(mark):
+    if lost := list(rubric.lost(mark).values()):
         return f"the ticked item '{lost[0]}' is no longer in exam.toml. Put it back there, or mark the answer again."
     if not is_this_work and (points := rubric.points(mark)) is not None:
         return f"{points:g} points were given on another attempt. Confirm or change them."

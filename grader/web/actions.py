@@ -29,7 +29,7 @@ def add_actions(routes: Blueprint, backend: Backend) -> None:
         view, action = backend.act(make)
         if view.pending:
             backend.refresher.refresh()
-        return view, {"said": f"{words_for(view).action(action)}.", "undo": action.key} if action else {}
+        return view, {"said": words_for(view).report(action), "undo": action.key} if action else {}
 
     def simple(name: str, decide: Callable[[View], Decision]) -> None:
         routes.add_url_rule(
@@ -67,9 +67,7 @@ def add_actions(routes: Blueprint, backend: Backend) -> None:
             return {"said": f"That was {'undone' if verb == 'undo' else 'redone'} already."}
         if view.pending:
             backend.refresher.refresh()
-        words = words_for(view)
-        said = f"{words.action(action)}. {words.outcome(action)}".strip()
-        return {"said": said, "redo" if verb == "undo" else "undo": action.target}
+        return {"said": words_for(view).report(action), "redo" if verb == "undo" else "undo": action.target}
 
 
 def _reversal(view: View, verb: Verb, key: str | None) -> Action | None:

@@ -6,8 +6,10 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import lru_cache
+from typing import Any
 
 from grader.portable.records import question_of
+from grader.records.asked import Option
 from grader.records.grades import SETTLED_BY_SEEN, QuestionGrade
 from grader.scoring.graded import GradedWork
 from grader.web.view import View, handle
@@ -53,7 +55,7 @@ def alike(view: View, part: str) -> list[Group]:
         elif automatic.waits:
             likeness = (1, (not has_data and _plain_words(automatic)) or (id_,))
         else:
-            likeness = (3 if automatic.verdict == "correct" else 2, _mistake(automatic))
+            likeness = (3 if automatic.verdict == "correct" else 2, _mistake(work, part, automatic))
         mark = view.decisions.mark(id_, part)
         marked = (grade.points, grade.reason, grade.comment, mark.ticks, mark.points) if mark else None
         by_mistake[likeness][marked].append(work)
@@ -75,6 +77,13 @@ def comments(view: View, part: str) -> list[str]:
     return [comment for comment, _ in counts.most_common(100)]
 
 
+def chosen(work: GradedWork, part: str, values: dict[str, Any]) -> list[Option]:
+    """The options that an answer or a reference names. Their numbers differ where the options are shuffled."""
+    choice = values.get("choice", [])
+    numbers = choice if isinstance(choice, list) else [choice]
+    return [option for number, option in enumerate(work.grade.options.get(part, []), 1) if number in numbers]
+
+
 def _was_held(work: GradedWork, part: str, automatic: QuestionGrade) -> bool:
     """A held answer has a story of its own, so it is looked at alone."""
     if automatic.waits and automatic.reason:
@@ -90,11 +99,13 @@ def _plain_words(grade: QuestionGrade) -> str:
     return " ".join(text.split()).removesuffix(".")
 
 
-def _mistake(grade: QuestionGrade) -> Hashable:
+def _mistake(work: GradedWork, part: str, grade: QuestionGrade) -> Hashable:
     """Numbers differ with each student's data, so they are alike by their repair, or by their named mistake."""
     edit = (grade.repair.reason, grade.repair.edit) if grade.repair else None
-    choice = repr((grade.answer.get("choice"), grade.reference.get("choice")))
-    return grade.verdict, grade.reason, grade.points, edit, None if grade.verdict == "correct" else choice
+    choice = (
+        () if grade.verdict == "correct" else sorted(option.template for option in chosen(work, part, grade.answer))
+    )
+    return grade.verdict, grade.reason, grade.points, edit, *choice
 
 
 @lru_cache(maxsize=5000)

@@ -136,7 +136,7 @@ def _shown_mark(view: View, work: GradedWork, part: str) -> Mark:
 def _changes(view: View, work: GradedWork, part: str, rubric: Rubric, edit: Edit) -> Value:
     """The keys to store. To save a mark from another attempt is to confirm it, so then all of it is stored."""
     mark, this_work = _shown_mark(view, work, part), work_of(work.claim)
-    ticks = {item: item in rubric.items for item in mark.ticks} | edit.ticks
+    ticks = dict.fromkeys(mark.ticks, True) | dict.fromkeys(rubric.lost(mark), False) | edit.ticks
     ticked = tuple(item for item, is_ticked in ticks.items() if is_ticked)
     by_hand = rubric.by_hand(mark)
     if edit.points is not None and not edit.points.strip():

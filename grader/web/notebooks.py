@@ -1,6 +1,7 @@
 """Reads files for the pages, and sets two of them side by side."""
 
 import logging
+import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
@@ -10,7 +11,7 @@ from grader.gradebook.reader import read_returned
 from grader.grading.results import ran_cells
 from grader.intake.parser import parse
 from grader.intake.walk import Refused, walk
-from grader.records.headings import without_comment
+from grader.records.issue import PREVIEW_MARK
 from grader.records.run import Output
 from grader.records.submission import Attempt
 from grader.scoring.graded import GradedWork, RanCell
@@ -20,6 +21,8 @@ log = logging.getLogger(__name__)
 
 MAX_COMPARED = 3000  # lines of each file
 MAX_TEXT = 200_000  # bytes that are shown of a file that is no notebook
+
+_OUR_COMMENT = re.compile(r"\s?<!-- mle-grader[^<>]*-->")
 
 
 @dataclass(frozen=True)
@@ -49,14 +52,13 @@ def written_answer(view: View, work: GradedWork, part: str) -> tuple[str, list[R
 
 
 def as_saved(view: View, attempt: Attempt) -> list[RanCell]:
-    """Every cell, since the title may show whose the file is."""
+    """With the title, which may show whose the file is."""
     with read_returned(view.scored.private, parse) as returned:
         cells = returned.cells(attempt.digest)
-    return [
-        RanCell(replace(cell, source=without_comment(cell.source)), Output(), None)
-        for cell in cells
-        if cell.source.strip()
+    shown = [
+        replace(cell, source=_OUR_COMMENT.sub("", cell.source)) for cell in cells if PREVIEW_MARK not in cell.source
     ]
+    return [RanCell(cell, Output(), None) for cell in shown if cell.source.strip() or cell.pictures]
 
 
 def original(view: View, attempt: Attempt) -> bytes | None:

@@ -39,6 +39,9 @@ def add_pages(routes: Blueprint, backend: Backend) -> None:
         if groups and (place is None or "go" in request.args):
             place = _step(groups, place, request.args.get("go", ""), view.decisions.takers(name))
             return redirect(url_for(".part", name=name, at=groups[place].handle))
+        if place is not None:
+            # The form keeps its first student, and so its id, when a save joins its group to another.
+            groups[place].works.sort(key=lambda work: work.student.id != at)
         question = next(question for question in view.graded.exam.questions if question.id == question_of(name))
         return draw(
             view,
@@ -50,6 +53,7 @@ def add_pages(routes: Blueprint, backend: Backend) -> None:
             place=place,
             progress=progress(view, name),
             written=partial(notebooks.written_answer, view),
+            as_it_ran=partial(notebooks.as_it_ran, view),
         )
 
     @routes.get("/students")
@@ -57,11 +61,8 @@ def add_pages(routes: Blueprint, backend: Backend) -> None:
         view = backend.view()
         words, works = words_for(view), view.graded.works
         ids = view.scored.students.values() if words.hides_names else works
-        found = [
-            works[id_]
-            for id_ in ids
-            if _matches(words.name(id_), works[id_].student.email, *works[id_].student.aliases)
-        ]
+        people = [works[id_].student for id_ in ids]
+        found = [works[one.id] for one in people if _matches(words.name(one.id), one.name, one.id, *one.aliases)]
         return draw(view, "students", **_paged(found))
 
     @routes.get("/student/<id_>")

@@ -20,6 +20,10 @@ class Progress:
     marked_by: Counter[str]
     takers: list[str]
 
+    @property
+    def is_active(self) -> bool:
+        return bool(self.waiting or self.marked_by or self.takers)
+
 
 @dataclass(frozen=True)
 class Queue:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from grader.config.roster import SUFFIXES
 from grader.errors import GraderError
 from grader.folder import ExamFolder, open_folder
 from grader.gradebook.turns import Busy, last_command
@@ -25,6 +26,8 @@ log = logging.getLogger(__name__)
 
 State = Literal["idle", "grading", "locked", "failed"]
 Stamp = list[tuple[str, int, int]]  # each file's path, size and time
+
+_READ = (".toml", ".py", *SUFFIXES)  # beside exam.toml: key functions, the roster and real data
 
 # In seconds.
 _TICK = 0.1
@@ -119,12 +122,16 @@ class Refresher:
             self.state, self.failure, self._failed_at = "failed", str(error) or repr(error), time.monotonic()
 
     def _work(self) -> None:
+        began = time.monotonic()
         with open_folder(self.path, background=self._stopping) as folder:
             stamp = self._stamp()
-            if self._must_score(stamp):
+            if has_scored := self._must_score(stamp):
                 self._score(folder, stamp)
             self.state = "idle"
             self._write(folder)
+        self._written_at = time.monotonic()
+        if not has_scored:
+            self._writing_took = self._written_at - began
 
     def _must_score(self, stamp: Stamp) -> bool:
         return stamp != self._scored_from or self._is_asked.is_set() or bool(self.backend.view().pending)
@@ -142,19 +149,21 @@ class Refresher:
         self._scored_from = stamp
 
     def _write(self, folder: ExamFolder) -> None:
-        began, (view, touched) = time.monotonic(), self.backend.take_unwritten()
+        view, touched = self.backend.take_unwritten()
         before, self._written = self._written, None
         write_results(folder, view.graded, before, touched)
         folder.book.decisions.catch_up()
-        self._written, self._written_at = view.graded, time.monotonic()
-        if before:
-            self._writing_took = min(self._written_at - began, 2.0)
+        self._written = view.graded
         if view.pending:
             self.refresh()
 
     def _stamp(self) -> Stamp:
         """Of all that grades are made from."""
-        paths = [str(path) for path in self.path.glob("*.*") if not path.name.startswith(".")]
+        paths = [
+            str(path)
+            for path in self.path.glob("*.*")
+            if path.suffix.lower() in _READ and not path.name.startswith(".")
+        ]
         for name in ("problems", "templates", "submissions"):
             for parent, _, files in os.walk(self.path / name):
                 paths += [os.path.join(parent, file) for file in files if not file.endswith(".pyc")]

@@ -8,13 +8,27 @@ from grader.portable.table import show
 from grader.scoring.student import work_of
 from grader.sheets.markdown import to_html
 from grader.web.backend import Backend
-from grader.web.groups import comments, pieces
+from grader.web.groups import chosen, comments, pieces
 from grader.web.marking import MAX_COMMENT, Shown, filled
 from grader.web.queue import holds, may_dismiss
 from grader.web.view import View, handle
-from grader.web.words import Words, author, count, number
+from grader.web.words import Words, author, count, for_anyone, number
 
-_HELPERS = (author, comments, count, filled, handle, holds, may_dismiss, number, pieces, show, work_of)
+_HELPERS = (
+    author,
+    chosen,
+    comments,
+    count,
+    filled,
+    for_anyone,
+    handle,
+    holds,
+    may_dismiss,
+    number,
+    pieces,
+    show,
+    work_of,
+)
 
 
 def words_for(view: View) -> Words:

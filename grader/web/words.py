@@ -10,6 +10,7 @@ from grader.scoring.graded import GradedWork
 from grader.web.view import View, handle
 
 _SHORTEST_HIDDEN = 4  # a shorter id could be a number or a symbol in an answer
+_JINJA = re.compile(r"(\{\{.*?\}\})|\{%.*?%\}", re.DOTALL)
 _WORD = re.compile(r"\w(?:[\w.@+-]*\w)?")
 
 
@@ -19,6 +20,11 @@ def number(points: float) -> str:
 
 def count(how_many: int, noun: str) -> str:
     return f"{how_many:,} {noun}" if how_many == 1 else f"{how_many:,} {noun}s"
+
+
+def for_anyone(template: str) -> str:
+    """The instructor's text, with a gap for each number that differs by student."""
+    return _JINJA.sub(lambda found: "…" if found[1] else "", template)
 
 
 def author(name: str) -> str:
@@ -72,7 +78,7 @@ class Words:
         value, subject = first.value, first.subject
         match first.kind:
             case "mark":
-                return f"{first.topic} of {who}: {self._change(action, first)}"
+                return f"{who}, {first.topic}: {self._change(action, first)}"
             case "seen":
                 return f"{who}: saw the flag {first.topic.partition(':')[0]}"
             case "pick":
@@ -92,11 +98,22 @@ class Words:
             case "take":
                 return f"{subject}: {'taken' if value['taken'] else 'given up'} by {first.topic}"
 
-    def outcome(self, action: Action) -> str:
-        """What stands after an undo or a redo, which later decisions may have overtaken."""
+    def report(self, action: Action) -> str:
+        """For the TA who has just done it."""
+        return f"{self.action(action)}. {self._outcome(action)}".strip()
+
+    def _outcome(self, action: Action) -> str:
+        """What stands now. An undo or a redo may have been overtaken by a later decision."""
         history = self.view.history
         decisions = history.decisions_of(action)
-        if decisions[0].kind == "mark":
+        kind, subject, topic = decisions[0].slot
+        if kind == "item":
+            having = sum(history.standing.has_ticked(id_, subject, topic) for id_ in self.view.graded.works)
+            return f"It is ticked for {count(having, 'student')}." if having else ""
+        if action.verb == "decide":
+            has_ticks = kind == "mark" and any(key.startswith(TICK) for key in decisions[0].value)
+            return f"Now {self._points(subject, topic)}." if has_ticks else ""
+        if kind == "mark":
             states = list(dict.fromkeys(self.mark(decision.subject, decision.topic) for decision in decisions))
             return f"Now {states[0]}." if len(states) == 1 else "Their marks now differ."
         keys = [key for key, _ in history.by_slot[decisions[0].slot]]
@@ -109,7 +126,7 @@ class Words:
         if not work or part not in work.grade.questions:
             return "not on their sheet"
         grade = work.grade.questions[part]
-        said = "no points yet" if grade.points is None else f"{number(grade.points)} of {number(grade.max)}"
+        said = self._points(student, part)
         if grade.overridden:
             said += f", marked by {self.authors(('mark', student, part))}"
         elif grade.points is not None:
@@ -118,6 +135,10 @@ class Words:
 
     def authors(self, slot: Slot) -> str:
         return " and ".join(map(author, self.view.history.authors(slot)))
+
+    def _points(self, student: str, part: str) -> str:
+        grade = self.view.graded.works[student].grade.questions[part]
+        return "no points" if grade.points is None else f"{number(grade.points)} of {number(grade.max)}"
 
     def _change(self, action: Action, decision: Decision) -> str:
         value, said = decision.value, []

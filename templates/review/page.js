@@ -8,12 +8,14 @@ export const currentItem = () => document.activeElement.closest(".item");
 export const isTyping = () => document.activeElement.matches("textarea, input:not([type=checkbox])");
 
 const POLL_MS = 2000;
+const SAID_MS = 15_000;
 const UNREACHABLE = "The grader does not answer. Is it still running? What you typed is kept.";
 
 let last = Promise.resolve();
 let unfinished = 0;
 let begun = 0;
 let revision = null;
+let fading = null;
 
 export const isBusy = () => unfinished > 0;
 
@@ -56,6 +58,8 @@ export function say({ said, undo, redo }, tone = "") {
   const form = bar.querySelector("form");
   bar.hidden = false;
   bar.className = tone;
+  clearTimeout(fading);
+  if (!tone) fading = setTimeout(() => (bar.hidden = true), SAID_MS);
   bar.querySelector("span").textContent = said;
   form.hidden = !(undo || redo);
   form.setAttribute("action", base + (undo ? "undo" : "redo"));
