@@ -6,8 +6,10 @@ from grader import Data, Parameter, Point, Problem, Tensor, Tensors, tf
 
 
 def sample(rng: np.random.RandomState, truth: Point, n: int) -> Data:
-    x = np.linspace(-1, 1, n)
-    return {"x": x, "y": rng.poisson(np.exp(truth["w0"] + truth["w1"] * x))}
+    slopes = [truth[f"w{index}"] for index in range(1, len(truth))]
+    x = np.linspace(-1, 1, n) if len(slopes) == 1 else rng.uniform(-1, 1, (n, len(slopes)))
+    eta = truth["w0"] + (x.reshape(n, -1) * slopes).sum(axis=1)
+    return {"x": x, "y": rng.poisson(np.exp(eta))}
 
 
 def log_density(params: Tensors, data: Tensors) -> Tensor:
@@ -25,6 +27,7 @@ problem = Problem(
     log_density=log_density,
     n=2000,
     linear="w",
+    any_predictors=True,
     starts=lambda data: [{"w0": np.log(data["y"].mean() + 1e-3)}],
     wrong_models={"least_squares": lambda params, data: -tf.square(data["y"] - tf.exp(params["eta"]))},
 )

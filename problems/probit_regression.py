@@ -8,8 +8,10 @@ from grader import Data, Parameter, Point, Problem, Tensor, Tensors, tf
 
 
 def sample(rng: np.random.RandomState, truth: Point, n: int) -> Data:
-    x = np.linspace(-1, 1, n)
-    return {"x": x, "y": rng.normal(size=n) < truth["w0"] + truth["w1"] * x}
+    slopes = [truth[f"w{index}"] for index in range(1, len(truth))]
+    x = np.linspace(-1, 1, n) if len(slopes) == 1 else rng.uniform(-1, 1, (n, len(slopes)))
+    eta = truth["w0"] + (x.reshape(n, -1) * slopes).sum(axis=1)
+    return {"x": x, "y": rng.normal(size=n) < eta}
 
 
 def log_density(params: Tensors, data: Tensors) -> Tensor:
@@ -35,6 +37,7 @@ problem = Problem(
     log_density=log_density,
     n=2000,
     linear="w",
+    any_predictors=True,
     mistakes={"complement": lambda mle, data: {name: -value for name, value in mle.items()}},
     wrong_models={"least_squares": squared_error, "wrong_link": logistic},
 )

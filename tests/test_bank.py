@@ -1,6 +1,7 @@
 """Every built-in problem gets these tests by existing. It needs only its SciPy counterpart below."""
 
 import json
+import os
 import re
 
 import numpy as np
@@ -9,7 +10,8 @@ from scipy import optimize, special, stats
 from support import ROOT, Course, question, recipes, refusal, run, setup_cell
 
 import grader
-from grader.portable.draws import draw, generator
+from grader.model.elements import free_directions
+from grader.portable.draws import as_arrays, draw, generator
 from grader.solver.fits import solve
 from grader.solver.likelihood import Likelihood
 
@@ -43,14 +45,38 @@ SCIPY = {
     "logistic_regression": lambda p, x, y: stats.bernoulli.logpmf(y, special.expit(eta(p, x))),
     "probit_regression": lambda p, x, y: stats.bernoulli.logpmf(y, stats.norm.cdf(eta(p, x))),
     "poisson_regression": lambda p, x, y: stats.poisson.logpmf(y, np.exp(eta(p, x))),
+    "uniform": lambda p, x: stats.uniform.logpdf(x, 0, p["theta"]),
+    "laplace": lambda p, x: stats.laplace.logpdf(x, p["loc"], p["scale"]),
+    "cauchy": lambda p, x: stats.cauchy.logpdf(x, p["loc"], p["scale"]),
+    "categorical": lambda p, x: stats.multinomial.logpmf(np.eye(4)[x.astype(int)], 1, p["p"]),
+    "multivariate_normal": lambda p, X: stats.multivariate_normal.logpdf(X, p["mu"], p["cov"]),
+    "softmax_regression": lambda p, X, y: special.log_softmax(np.c_[0 * y, p["W"][0] + X @ p["W"][1:]], axis=1)[
+        np.arange(len(y)), y.astype(int)
+    ],
+    "ar1": lambda p, x: np.r_[
+        stats.norm.logpdf(x[0], p["mu"], p["sigma"] / np.sqrt(1 - p["phi"] ** 2)),
+        stats.norm.logpdf(x[1:], p["mu"] + p["phi"] * (x[:-1] - p["mu"]), p["sigma"]),
+    ],
+    "zero_inflated_poisson": lambda p, x: np.log(
+        p["zero"] * (x == 0) + (1 - p["zero"]) * stats.poisson.pmf(x, p["rate"])
+    ),
+    "fourier_regression": lambda p, t, y: stats.norm.logpdf(y, sum(p[f"beta{k}"] * np.cos(k * t) for k in range(5)), 1),
+    "piecewise_linear": lambda p, x, y: stats.norm.logpdf(y, np.where(x < 0, p["left"], p["right"]) * x, 1),
 }
+SMOOTH = [name for name, problem in BANK.items() if not problem.estimator]
+WITH_RECIPE = [name for name in SMOOTH if not BANK[name].constraints]
+
+
+def loglik(name, point, data):
+    return SCIPY[name](as_arrays(point), **data).sum()
+
 
 every_problem = pytest.mark.parametrize("name", BANK)
 
 
 def drawn(name, seed, n=400):
     problem = BANK[name]
-    return draw(problem.sample, generator(seed), problem.outline().truth, problem.known, n)
+    return draw(problem.sample, generator(seed), problem.outline().truth, problem.known, n, problem.constraints)
 
 
 @every_problem
@@ -58,7 +84,7 @@ def test_density_agrees_with_scipy(name):
     truth, data = drawn(name, 0)
     for point in (truth, BANK[name].outline().start):
         ours = Likelihood(BANK[name], [data], BANK[name].known).at(point)[0]
-        assert ours == pytest.approx(SCIPY[name](point, **data).sum(), rel=1e-11)
+        assert ours == pytest.approx(loglik(name, point, data), rel=1e-11)
 
 
 @every_problem
@@ -66,20 +92,21 @@ def test_sampler_agrees_with_density(name):
     """If it does, twice the gain in log-likelihood from the truth to the estimate is chi-squared."""
     draws = [drawn(name, seed) for seed in range(60)]
     fits = solve(BANK[name], [data for _, data in draws], BANK[name].known)
-    gains = [
-        2 * (fit.loglik - SCIPY[name](truth, **data).sum()) for fit, (truth, data) in zip(fits, draws, strict=True)
-    ]
-    assert stats.kstest(gains, stats.chi2(len(BANK[name].parameters)).cdf).pvalue > 0.001
+    gains = [2 * (fit.loglik - loglik(name, truth, data)) for fit, (truth, data) in zip(fits, draws, strict=True)]
+    degrees = 2 if name == "uniform" else BANK[name].dimension  # at an edge, the gain is exponential
+    assert stats.kstest(gains, stats.chi2(degrees).cdf).pvalue > 0.001
 
 
-@every_problem
+@pytest.mark.parametrize("name", SMOOTH)
 @pytest.mark.parametrize("seed", range(2))
 def test_solver_agrees_with_an_independent_optimiser(name, seed):
     truth, data = drawn(name, seed)
     (fit,) = solve(BANK[name], [data], BANK[name].known)
 
-    def loss(values):
-        return -SCIPY[name](dict(zip(truth, values, strict=True)), **data).sum()
+    origin, free = np.array(list(truth.values())), free_directions(truth, BANK[name].constraints)
+
+    def loss(shift):
+        return -loglik(name, dict(zip(truth, origin + free @ shift, strict=True)), data)
 
     def gradient(values, h=5e-4):
         steps = np.eye(len(values)) * h
@@ -87,13 +114,14 @@ def test_solver_agrees_with_an_independent_optimiser(name, seed):
             [8 * (loss(values + s) - loss(values - s)) - loss(values + 2 * s) + loss(values - 2 * s) for s in steps]
         ) / (12 * h)
 
-    rough = optimize.minimize(loss, list(truth.values()), method="Nelder-Mead").x
+    rough = optimize.minimize(loss, np.zeros(free.shape[1]), method="Nelder-Mead").x
     theirs = optimize.root(gradient, rough, tol=1e-13).x
-    assert list(fit.estimate.values()) == pytest.approx(theirs, abs=1e-8)
+    assert list(fit.estimate.values()) == pytest.approx(origin + free @ theirs, abs=1e-8)
     hessian = np.array([gradient(theirs + s) - gradient(theirs - s) for s in np.eye(len(theirs)) * 1e-4]) / 2e-4
-    assert list(fit.se.values()) == pytest.approx(np.sqrt(np.diag(np.linalg.inv(hessian))), rel=1e-4)
+    assert list(fit.se.values()) == pytest.approx(np.sqrt(np.diag(free @ np.linalg.inv(hessian) @ free.T)), rel=1e-4)
 
 
+@pytest.mark.skipif(not os.environ.get("SWEEPS"), reason="a long sweep; set SWEEPS=1")
 @every_problem
 def test_the_solution_earns_full_marks_over_200_seeds(name, tmp_path):
     """The solution's own loop, at the sheet's rate and steps. Each student is one seed."""
@@ -108,7 +136,9 @@ def test_the_solution_earns_full_marks_over_200_seeds(name, tmp_path):
 
 @pytest.mark.parametrize("language", ["en", "ko"])
 def test_the_whole_bank_renders_and_its_solutions_run(tmp_path, language):
-    toml = f'language = "{language}"\n' + "".join(question(name, name, 'method = "gradient"') for name in BANK)
+    toml = f'language = "{language}"\n' + "".join(
+        question(name, name, 'method = "gradient"' if name in SMOOTH else 'method = "computed"') for name in BANK
+    )
     course = Course(tmp_path / "exam", toml, 1, generate=False)
     course.generate("--format", "ipynb,html,pdf")
     for page in ("sheets/s001.html", "solutions/SOLUTION-s001.html"):
@@ -116,9 +146,9 @@ def test_the_whole_bank_renders_and_its_solutions_run(tmp_path, language):
     student = course.grade(course / "solutions/SOLUTION-s001.ipynb")["s001"]
     assert (student["total"], student["flags"]) == (10 * len(BANK), [])
     assert 'class="failure"' not in course.feedback("s001")
-    assert course.feedback("s001").count("<img") == len(BANK)
+    assert course.feedback("s001").count("<img") == sum(not BANK[name].outline().shapes for name in SMOOTH)
     if language == "en":
-        assert len(recipes(course.sheet("s001"))) == len(BANK)
+        assert len(recipes(course.sheet("s001"))) == len(WITH_RECIPE)
 
 
 def test_every_mistake_has_a_hint_in_every_language():
@@ -186,11 +216,18 @@ def test_a_mistake_in_a_problem_file_is_reported_with_its_line(own, old, new, wo
 
 
 def test_a_corrected_density_rebuilds_the_keys_but_a_new_sampler_is_refused(own):
-    own.write("problems/lognormal.py", own.source.replace(' - params["mu"]', ' - params["mu"] - 1', 1))
+    wrong = own.source.replace(' - params["mu"]', ' - params["mu"] - 1', 1)
+    own.write("problems/lognormal.py", wrong)
+    assert "disagrees with sample" in refusal("generate", own.path)
+    own.write("problems/lognormal.py", own.source)
     own.generate()
+    own.write("problems/lognormal.py", wrong)
+    assert "disagrees with sample" in own.generate().out
     own.submit("s001", 'import numpy as np\nz = np.log(exam.data("q1"))\nexam.answer("q1", mu=z.mean(), sigma=z.std())')
     assert own.grade()["s001"]["total"] == 5
+    assert "q1: its keys may be wrong" in own.said
     own.write("problems/lognormal.py", own.source)
     assert own.grade()["s001"]["total"] == 10
+    assert "may be wrong" not in own.said
     own.write("problems/lognormal.py", own.source.replace("rng.lognormal(", "2 * rng.lognormal("))
     assert "the sampler changed" in refusal("generate", own.path)

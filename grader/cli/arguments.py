@@ -74,6 +74,8 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("--known", action=_Known, metavar="NAME=NUMBER", help="change a known value, such as sigma=2")
     choice = "use these columns of the file, such as y=survived or X=age,fare, and leave out rows with a gap"
     sub.add_argument("--column", action=_Column, metavar="NAME=TITLES", help=choice)
+    sub.add_argument("--predictors", type=int, metavar="K", help="the number of cosines in fourier_regression")
+    sub.add_argument("--l2", type=float, metavar="NUMBER", help="penalise by this times half the sum of squared slopes")
     sub.add_argument("--exam", metavar="DIR", help="also look among this exam's own problems")
 
     sub = command("grade", "run new submissions, score all, and write results/", folder=True, runs_code=True)

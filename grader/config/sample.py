@@ -24,17 +24,20 @@ _GAPS |= {"-", "--", "\N{EN DASH}", "\N{EM DASH}"}
 
 
 def read_sample(path: Path, supports: dict[str, Support], regression: bool, columns: Choice | None = None) -> Data:
-    """In a regression, the first column stands for every column of the file that has no other role."""
+    """A regression's first column, or an `X`, stands for every column of the file that has no other role."""
     if columns:
         return read_chosen_columns(path, supports, columns, regression)[0]
+    regression = regression or next(iter(supports)) == "X"
     named = list(supports)[1:] if regression else list(supports)
 
     def is_header(cells: list[str]) -> bool:
+        if not named:
+            return _has_titles(cells)
         return {fold(name) for name in named} <= set(map(fold, cells))
 
     wanted = f"the {'columns' if len(supports) > 1 else 'column'} {', '.join(named)}"
     if regression:
-        wanted += " and each predictor"
+        wanted = f"{wanted} and each predictor" if named else "each column"
     table = read_table(path, is_header, wanted)
     header, body = [fold(cell) for cell in table.header], table.body()
     if not body:
@@ -105,7 +108,12 @@ def _table_with(path: Path, titles: list[str]) -> Table:
         return read_table(path, lambda cells: folded <= set(map(fold, cells)), wanted)
     except GraderError:
         # Some title is missing. The likeliest header lets `_place` say which, and what the file has instead.
-        return read_table(path, lambda cells: any(cell and math.isnan(_number(cell)) for cell in cells), wanted)
+        return read_table(path, _has_titles, wanted)
+
+
+def _has_titles(cells: list[str]) -> bool:
+    # With the wrong separator a row of numbers is one cell, so a title needs a letter.
+    return any(re.search(r"[^\W\d_]", re.sub(r"\d[eE]", "", cell)) and cell.lower() not in _GAPS for cell in cells)
 
 
 def _place(table: Table, title: str) -> int:

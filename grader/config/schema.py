@@ -1,7 +1,7 @@
 """The keys of exam.toml. Those that belong to one kind of question are in that kind's `Spec`."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 from pydantic_core import PydanticCustomError
@@ -71,6 +71,10 @@ class Tolerance(Section):
     rtol: Annotated[float, Field(ge=0)] | None = None
 
 
+class Penalty(Section):
+    l2: Positive
+
+
 class PartKeys(Section):
     """One thing that is asked. A question without parts takes these keys itself."""
 
@@ -84,7 +88,7 @@ class PartKeys(Section):
     solution: Text | None = None
     tolerance: Tolerance = Tolerance()
     # On a question with parts, these are the defaults of its parts.
-    start: Values = {}
+    start: dict[str, Any] = {}  # like `truth`, it is checked against the shapes of the problem's parameters
     method: Literal["any", "gradient", "computed"] = "any"
     credit: dict[str, Share] = {}
     recipe: bool = True
@@ -97,7 +101,9 @@ class Question(PartKeys):
     describe_model: bool | None = None
     n: Annotated[int, Field(ge=1, le=MAX_OBSERVATIONS)] | None = None
     predictors: Annotated[int, Field(ge=1, le=10)] | None = None
-    truth: dict[str, float | Range] = {}
+    truth: dict[str, Any] = {}
+    penalty: Penalty | None = None
+    prior: dict[str, Any] = {}
     known: dict[str, float | Range] = {}
     data: str | None = None
     columns: dict[str, str | list[str]] | None = None
@@ -132,5 +138,6 @@ SECTIONS: dict[str, type[Section]] = {
     "late": Late,
     "online": Online,
     "tolerance": Tolerance,
+    "penalty": Penalty,
     "pool": Pool,
 }

@@ -6,6 +6,7 @@ To rename a field, write `new_name=stored_name` below. A field that is added nee
 import json
 from typing import Any
 
+from grader.model.penalty import Term
 from grader.model.problem import Outline
 from grader.portable.keys import Key, Settings
 from grader.portable.records import Field
@@ -13,14 +14,17 @@ from grader.records.issue import Calibration, Dataset, Marking, Part, Revision
 
 _NAMES: dict[type, str] = {
     Revision: "number dataset parts outline problem_digest key_given",
-    Dataset: "id problem columns domains n truth known known_ranges table_digest subsample",
+    Dataset: "id problem columns domains n truth known known_ranges table_digest subsample "
+    "constraints bounds smooth penalty",
+    Term: "element family arguments",
     Part: "name ask spec start prompt marking fields withdrawn sources declined stamp calibration follows drawn_with "
     "story",
     Marking: "points se atol rtol credit method follow_through void",
     Field: "name type domain options true_or_false shape probes sizes outputs",
     Calibration: "se reach",
     Settings: "atol rtol credit domains reach rule",
-    Outline: "name columns domains truth start known n linear mistakes",
+    Outline: "name columns domains truth start known n linear mistakes shapes constraints bounds any_predictors basis "
+    "dependent smooth",
     Key: "expected alternatives mistakes stretch se alternative_se hessian optima working failure",
 }
 # For each class, the stored name of each field.
@@ -31,6 +35,7 @@ STORED_NAMES = {
 # By stored name, the class of the record or the records in it.
 _NESTED: dict[type, dict[str, type]] = {
     Revision: {"dataset": Dataset, "parts": Part, "outline": Outline},
+    Dataset: {"penalty": Term},
     Part: {"marking": Marking, "fields": Field, "calibration": Calibration, "drawn_with": Settings},
 }
 

@@ -12,6 +12,7 @@ from grader import kinds
 from grader.errors import GraderError
 from grader.folder import ExamFolder
 from grader.issuing.key_maker import KeyMaker
+from grader.kinds.base import is_possible
 from grader.kinds.batch import Batch, Unusable
 from grader.kinds.sources import Sources
 from grader.portable.keys import Key
@@ -42,7 +43,7 @@ def followed_keys(folder: ExamFolder, sources: Sources, requests: list[Request])
     keys = [issued.followed_key(request.id) for request in requests]
     wanted: dict[tuple[str, int], list[int]] = defaultdict(list)
     for index, request in enumerate(requests):
-        if keys[index] is None:
+        if keys[index] is None and is_possible(request.revision.dataset, request.estimate):
             wanted[request.part, request.revision.number].append(index)
     for (name, _), indices in wanted.items():
         log.info("%s: following %d students' own estimates", name, len(indices))

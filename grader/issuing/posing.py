@@ -15,7 +15,12 @@ def wanting_recipe(issuer: Issuer, question: Question) -> list[Part]:
         is_wanted = keys.recipe if "recipe" in keys.model_fields_set else question.recipe
         # After an earlier part has asked for the estimate, the student has it.
         has_estimate = part.ask != "estimate" and part.estimate_among(revision.asked)
-        if kinds.of(part, revision.dataset).optimises and is_wanted and not has_estimate:
+        if (
+            kinds.of(part, revision.dataset).optimises
+            and revision.dataset.suits_descent
+            and is_wanted
+            and not has_estimate
+        ):
             parts.append(part)
     return parts
 

@@ -3,12 +3,11 @@
 from typing import Any
 
 from grader import kinds
+from grader.kinds.base import is_possible
 from grader.kinds.batch import Batch
 from grader.kinds.sources import Sources
-from grader.portable.capture import BOUNDS
 from grader.portable.compare import GIVEN_AWAY
 from grader.portable.keys import Key
-from grader.portable.records import Point
 from grader.records.issue import Revision, Sample
 
 _STEP = 0.05  # standard errors
@@ -29,7 +28,7 @@ def follow_data(revision: Revision, sources: Sources, sample: Sample, keys: dict
         else:
             centres, se = list(key.working.get("estimates", {}).values()), key.working.get("se", {})
         step = {name: _STEP * error for name, error in se.items()}
-        centres = [centre for centre in centres if _is_valid(centre, revision.dataset.domains)]
+        centres = [centre for centre in centres if is_possible(revision.dataset, centre)]
         points = [
             point for centre in centres for point in [centre, *(centre | {p: centre[p] + step[p]} for p in centre)]
         ]
@@ -48,7 +47,3 @@ def follow_data(revision: Revision, sources: Sources, sample: Sample, keys: dict
             ],
         }
     return found
-
-
-def _is_valid(point: Point, domains: dict[str, str]) -> bool:
-    return all(BOUNDS[domain][0] < point[name] < BOUNDS[domain][1] for name, domain in domains.items())

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 from grader import kinds
 from grader.config.schema import Question
-from grader.errors import suggest
+from grader.errors import GraderError, suggest
 from grader.folder import ExamFolder
+from grader.issuing.densities import objections
+from grader.keys.arrays import sized_for_question
 from grader.keys.drawing import Drawing
-from grader.keys.questions import dataset_changes, read_real_data, resolve
+from grader.keys.questions import dataset_changes, placing, read_real_data, resolve
 from grader.kinds.sources import Sources
 from grader.model.problem import Outline
 from grader.portable.records import Data
@@ -33,9 +35,14 @@ class Reviser:
         self.tables[question.id] = table
         if gaps and self.may_issue:
             self.notes.append(f"{question.id}: left out {gaps} of the rows of {question.data}, for a gap in a column.")
+        if outline and outline.shapes and outline.name in self.sources.bank.paths:
+            outline = self._sized(question, outline, table)
         dataset, parts = resolve(self.exam, question, outline, table)
         if not issued or reissue:
-            return Revision(issued.number + 1 if issued else 0, dataset, parts, outline, digest, is_practice)
+            revision = Revision(issued.number + 1 if issued else 0, dataset, parts, outline, digest, is_practice)
+            if found := objections(revision, self.sources, self.folder.book.facts):
+                raise GraderError(found[0])
+            return revision
         self._refuse(question, question.id, dataset_changes(issued.dataset, dataset))
         parts = [self._as_issued(question, issued, part) for part in parts]
         names = {part.name for part in parts}
@@ -44,6 +51,8 @@ class Reviser:
         is_edited = digest != issued.problem_digest and self.sources.is_own(question.problem or "")
         if is_edited and not self.repeats_draws(revision):
             self._refuse(question, question.id, ["the sampler"])
+        for objection in objections(revision, self.sources, self.folder.book.facts):
+            self.notes.append(f"{question.id}: its keys may be wrong, and sheets are already out. {objection}")
         return revision
 
     def repeats_draws(self, revision: Revision) -> bool:
@@ -55,6 +64,11 @@ class Reviser:
         with self.sources.bank.blaming(dataset.problem):
             drawing = Drawing(dataset, [], self.sources, None)
             return drawing.repeats(self.folder.secret.seed(students[0]), issued.sample(revision, students[0]))
+
+    def _sized(self, question: Question, outline: Outline, table: Data | None) -> Outline:
+        with placing(self.exam, question.id), self.sources.bank.blaming(outline.name):
+            sized = sized_for_question(self.sources.problem(outline.name), question, table).outline()
+        return outline if sized.shapes == outline.shapes else sized
 
     def _needs_new_data(self, issued: Revision) -> bool:
         """After practice sheets, which hold their keys."""

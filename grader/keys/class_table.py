@@ -60,4 +60,5 @@ def _recipe(drawing: Drawing) -> dict[str, Any]:
         "truth": list(dataset.truth.items()),
         "known": drawing.sampler_known(dataset.known),
         "n": dataset.n,
+        "constraints": dataset.constraints,
     }

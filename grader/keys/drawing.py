@@ -8,7 +8,7 @@ import numpy as np
 
 from grader import kinds
 from grader.kinds.base import Kind, draw_printable
-from grader.kinds.batch import Batch, Unusable
+from grader.kinds.batch import Batch, Unusable, sized_like
 from grader.kinds.sources import Sources
 from grader.model.bank import fault_in
 from grader.model.problem import SUPPORTS, Problem
@@ -42,9 +42,7 @@ class Drawing:
     def problem(self) -> Problem | None:
         if not self.dataset.problem:
             return None
-        problem = self.sources.problem(self.dataset.problem)
-        others = len(problem.domains) - len(problem.coefficients)
-        return problem.with_predictors(len(self.dataset.domains) - others - 1)
+        return sized_like(self.sources.problem(self.dataset.problem), self.dataset)
 
     def sample(self, seed: str, attempt: int) -> Sample:
         dataset = self.dataset
@@ -139,7 +137,7 @@ class Drawing:
                 )
             return {name: data[name] for name in dataset.columns}
 
-        return draw(sampler, rng, dataset.truth, self.sampler_known(known), dataset.n)
+        return draw(sampler, rng, dataset.truth, self.sampler_known(known), dataset.n, dataset.constraints)
 
     def sampler_known(self, known: Point) -> Point:
         """The sampler is not given the instructor's own numbers."""

@@ -13,13 +13,15 @@ from grader import kinds
 from grader.config.exam import ExamConfig
 from grader.config.sample import read_chosen_columns, read_sample
 from grader.config.schema import ExamFile, PartKeys, Question
-from grader.errors import suggest
-from grader.kinds.base import BadKey, Kind, as_ranges, check_point, range_ends
+from grader.errors import GraderError, suggest
+from grader.keys.arrays import by_element, check_truth
+from grader.kinds.base import BadKey, Kind, as_ranges, check_arrays, check_point, range_ends
+from grader.model.penalty import Term, priors, ridge, shrunk
 from grader.model.problem import SUPPORTS, Outline
 from grader.portable.records import Data, Point
 from grader.records.issue import Dataset, Marking, Part
 
-_DATA_KEYS = ("n", "predictors", "start", "truth", "data", "columns", "subsample", "describe_model")
+_DATA_KEYS = ("n", "predictors", "start", "truth", "data", "columns", "subsample", "describe_model", "penalty", "prior")
 _ONLY_ON_PARTS = ("points", "ask", "tolerance")
 
 
@@ -58,9 +60,14 @@ def read_real_data(exam: ExamConfig, question: Question, outline: Outline | None
     if question.data is None or not outline:
         return None, 0
     path, supports = exam.folder / question.data, {name: SUPPORTS[kind] for name, kind in outline.columns.items()}
+    regression = bool(outline.linear) and not outline.basis
     if question.columns is None:
-        return read_sample(path, supports, regression=bool(outline.linear)), 0
-    return read_chosen_columns(path, supports, question.columns, bool(outline.linear))
+        return read_sample(path, supports, regression), 0
+    table, gaps = read_chosen_columns(path, supports, question.columns, regression)
+    if gaps and outline.dependent:
+        why = f"In {outline.name} each row depends on its neighbours, so the {gaps} with a gap cannot be left out."
+        raise exam.error_in(question.id, "data", f"{why} Fill them in, or keep only an unbroken stretch.")
+    return table, gaps
 
 
 def resolve(
@@ -118,6 +125,9 @@ def dataset_changes(issued: Dataset, now: Dataset) -> list[str]:
     if issued.problem != now.problem:
         return ["problem"]
     names = {"table_digest": "data", "domains": "parameters", "known_ranges": "known"}
+    names |= {"constraints": "parameters", "penalty": "penalty or prior"}
+    # An edit of these in a problem's file is a correction, like an edit of its density.
+    now = replace(now, bounds=issued.bounds, smooth=issued.smooth)
     changed = [names.get(name, name) for name, value in vars(now).items() if getattr(issued, name) != value]
     return list(dict.fromkeys(changed))
 
@@ -140,11 +150,16 @@ def _part(exam: ExamConfig, name: str, question: Question, keys: PartKeys, datas
     def inherited(key: str) -> Any:
         return getattr(keys if key in keys.model_fields_set else question, key)
 
+    kind, extra = kinds.named(keys.ask), dict(keys.model_extra or {})
+    for key in extra.keys() & kind.point_keys:
+        extra[key] = _flat_points(key, extra[key], dataset)
     try:
-        spec = kinds.named(keys.ask).Spec.model_validate(keys.model_extra or {})
+        spec = kind.Spec.model_validate(extra)
     except ValidationError as invalid:
         raise exam.invalid(exam.where(name), invalid) from None
-    check_point(dataset, "start", keys.start)
+    start = start | by_element("start", keys.start, dataset.domains, ranges=False)
+    check_point(dataset, "start", start)
+    check_arrays(dataset, "start", start)
     marking = Marking(
         keys.points or 0.0,
         keys.tolerance.se,
@@ -152,11 +167,18 @@ def _part(exam: ExamConfig, name: str, question: Question, keys: PartKeys, datas
         keys.tolerance.rtol,
         exam.settings.credit | question.credit | keys.credit,
         # A question's `method` is about finding the estimate.
-        inherited("method") if kinds.named(keys.ask).optimises else keys.method,
+        inherited("method") if kind.optimises else keys.method,
         inherited("follow_through"),
         question.void or keys.void,
     )
-    return Part(name, keys.ask, spec.model_dump(mode="json"), start | keys.start, keys.prompt or "", marking)
+    return Part(name, keys.ask, spec.model_dump(mode="json"), start, keys.prompt or "", marking)
+
+
+def _flat_points(key: str, value: Any, dataset: Dataset) -> Any:
+    """A point or a list of points. Anything else is left for the kind's `Spec` to refuse."""
+    if isinstance(value, list):
+        return [_flat_points(key, point, dataset) for point in value]
+    return by_element(key, value, dataset.domains, ranges=key == "at") if isinstance(value, dict) else value
 
 
 def _dataset(question: Question, outline: Outline | None, table: Data | None) -> tuple[Dataset, Point]:
@@ -168,30 +190,59 @@ def _dataset(question: Question, outline: Outline | None, table: Data | None) ->
         if stray := given.intersection(_DATA_KEYS):
             raise BadKey(min(stray), "This key needs a 'problem'. Add one, or remove the key.")
         return Dataset(question.id, known=fixed, known_ranges=ranges), {}
-    if table and (clash := given & {"n", "truth", "predictors"}):
+    if table and (clash := given & ({"n", "truth"} if outline.basis else {"n", "truth", "predictors"})):
         raise BadKey(min(clash), "The real data in 'data' take the place of this key. Remove one of the two.")
     if not table and (stray := given & {"columns", "subsample"}):
         raise BadKey(min(stray), "This key chooses from the real data in 'data'. Add that, or remove the key.")
     rows = len(next(iter(table.values()))) if table else question.n or outline.n
     if question.subsample and question.subsample >= rows:
         raise BadKey("subsample", f"The data have only {rows} complete rows. Give fewer, or remove the key.")
-    defaults, truth = _parameter_defaults(question, outline, table), as_ranges("truth", question.truth)
+    if question.subsample and outline.dependent:
+        why = f"In {outline.name} each row depends on its neighbours, so rows cannot be drawn at random."
+        raise BadKey("subsample", f"{why} Remove the key.")
+    defaults = _parameter_defaults(question, outline, table)
+    domains = {name: outline.domains[like] for name, like in defaults.items()}
+    truth = as_ranges("truth", by_element("truth", question.truth, domains, ranges=True))
+    start = by_element("start", question.start, domains, ranges=False)
     dataset = Dataset(
         question.id,
         outline.name,
         list(outline.columns),
-        {name: outline.domains[like] for name, like in defaults.items()},
+        domains,
         question.subsample or rows,
         {} if table else {name: truth.get(name, outline.truth[like]) for name, like in defaults.items()},
         fixed,
         ranges,
         hashlib.sha256(b"".join(column.tobytes() for column in table.values())).hexdigest() if table else None,
         bool(question.subsample),
+        outline.constraints,
+        outline.bounds,
+        outline.smooth,
+        _penalty(question, outline, domains),
     )
-    check_point(dataset, "start", question.start)
+    check_point(dataset, "start", start)
     for end in range_ends(truth):
         check_point(dataset, "truth", end)
-    return dataset, {name: question.start.get(name, outline.start[like]) for name, like in defaults.items()}
+    check_truth(dataset)
+    start = {name: start.get(name, outline.start[like]) for name, like in defaults.items()}
+    check_arrays(dataset, "start", start)
+    return dataset, start
+
+
+def _penalty(question: Question, outline: Outline, domains: dict[str, str]) -> list[Term]:
+    key = "prior" if question.prior else "penalty"
+    if (question.prior or question.penalty) and not outline.smooth:
+        raise BadKey(key, f"{outline.name} has no smooth optimum, so it takes no {key}. Remove the key.")
+    try:
+        terms = priors(question.prior, domains, outline.constraints)
+        if question.penalty:
+            key = "penalty"
+            terms += ridge(
+                question.penalty.l2, shrunk(domains, outline.linear, [*outline.constraints, *outline.bounds])
+            )
+    except GraderError as error:
+        raise BadKey(key, str(error)) from None
+    return terms
 
 
 def _known(question: Question, outline: Outline | None) -> dict[str, list[float]]:
@@ -210,16 +261,20 @@ def _known(question: Question, outline: Outline | None) -> dict[str, list[float]
 
 def _parameter_defaults(question: Question, outline: Outline, table: Data | None) -> dict[str, str]:
     """Each parameter, and the one of the problem whose defaults it takes. They differ only for added slopes."""
+    # Outlines that the first release stored lack `any_predictors`.
+    any_predictors = outline.any_predictors or bool(outline.linear and "X" in outline.columns)
+    if outline.linear in outline.shapes and (any_predictors or not question.predictors):
+        return {name: name for name in outline.domains}
     coefficients = [name for name in outline.domains if re.fullmatch(rf"{outline.linear}\d+", name)]
     count = question.predictors or len(coefficients) - 1
-    if "X" in outline.columns and not question.predictors:
+    if any_predictors and not question.predictors:
         listed = [name for name in question.truth if re.fullmatch(rf"{outline.linear}\d+", name)]
         if len(listed) > 1 and set(listed) == {f"{outline.linear}{index}" for index in range(len(listed))}:
-            count = len(listed) - 1
-    if table and outline.linear:
+            count = max(count, len(listed) - 1) if outline.basis else len(listed) - 1
+    if table and outline.linear and not outline.basis:
         first = next(iter(table.values()))
         count = first.size // len(first)
-    if count != len(coefficients) - 1 and not (outline.linear and "X" in outline.columns):
+    if count != len(coefficients) - 1 and not any_predictors:
         cure = f"The number of predictors in {outline.name} is fixed. Use multiple_regression, or take them out."
         raise BadKey("data" if table else "predictors", cure)
     names = [f"{outline.linear}{index}" for index in range(count + 1)]

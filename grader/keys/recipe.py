@@ -45,8 +45,8 @@ class _Target:
     def __init__(self, batch: Batch, start: Point, settings: Settings) -> None:
         self.batch, self.descent = batch, Descent(batch.likelihood, "float32")
         self.start = self.descent.begin(start)
-        relabel = batch.problem().labellings
-        targets = [[fit.estimate, *(point for point, _ in labellings(fit, relabel))] for fit in batch.fit()]
+        problem = batch.problem()
+        targets = [[fit.estimate, *(point for point, _ in labellings(fit, problem))] for fit in batch.fit()]
         self.optima = np.array([[list(point.values()) for point in points] for points in targets])
         self.allowed = np.array([[list(settings.tolerance(point).values()) for point in points] for points in targets])
 

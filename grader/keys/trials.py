@@ -8,6 +8,7 @@ import numpy as np
 from grader.keys.drawing import Drawing
 from grader.kinds.base import Kind
 from grader.kinds.batch import Batch, no_estimate
+from grader.model.elements import array_shapes
 from grader.portable.draws import generator
 from grader.portable.keys import Key, Settings
 from grader.portable.near_misses import MAX_REACH, stopped_early
@@ -44,7 +45,9 @@ class Trials:
 
     def calibrate(self, kind: Kind) -> Calibration:
         se = kind.spread(self.fitted if kind.optimises else self.batch)
-        return Calibration(se, self._reach(kind) if kind.rule == "estimate" else 0.0)
+        dataset = kind.dataset
+        is_plain = dataset.suits_descent and not (dataset.bounds or dataset.penalty or array_shapes(dataset.domains))
+        return Calibration(se, self._reach(kind) if kind.rule == "estimate" and is_plain else 0.0)
 
     def _reach(self, kind: Kind) -> float:
         """With one parameter every value lies on the path, so only a short last stretch of it can earn credit."""

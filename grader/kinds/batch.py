@@ -3,13 +3,15 @@
 A built-in kind works on a whole batch, for speed. A key function gets the same for one student.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from grader.kinds.sources import Sources
+from grader.model.elements import array_shapes
 from grader.model.problem import Problem
 from grader.portable.keys import Key
 from grader.portable.records import Array, Data, Point
@@ -17,6 +19,7 @@ from grader.records.issue import Dataset, Sample
 from grader.solver.descent import Descent
 from grader.solver.fits import REFUSALS, Fit, solve
 from grader.solver.likelihood import Likelihood, Points
+from grader.solver.nonsmooth import spread
 
 
 @dataclass(frozen=True)
@@ -46,10 +49,17 @@ class Batch:
         return batch
 
     def problem(self, name: str | None = None, data: Data | None = None) -> Problem:
-        """The question's own problem or another, with as many slopes as the data have predictors."""
-        problem = self.sources.problem(name or self.dataset.problem or "")
-        first = next(iter((data or self.data[0]).values()))
-        return problem.with_predictors(first.size // len(first))
+        """The question's own problem, or another. On other data, it has as many slopes as they have predictors."""
+        is_own = name in (None, self.dataset.problem)
+        if is_own and not data:
+            return self._own_problem
+        problem = self._own_problem if is_own else self.sources.problem(name or "")
+        problem = problem.sized_for(_renamed([data or self.data[0]], problem)[0])
+        return replace(problem, penalty=[term for term in problem.penalty if term.element in problem.domains])
+
+    @cached_property
+    def _own_problem(self) -> Problem:
+        return sized_like(self.sources.problem(self.dataset.problem or ""), self.dataset)
 
     def fit(
         self,
@@ -79,10 +89,10 @@ class Batch:
         return Likelihood(problem, self.data, self.known_to(problem))
 
     def derivatives(self, problem: str, data: Sequence[Data] | None, at: Point) -> tuple[Array, Array]:
-        """The gradient and the Hessian of the first sample's log-likelihood."""
+        """The gradient and the Hessian of the first sample's log-likelihood, less any penalty."""
         model = self.problem(problem, data[0] if data else None)
         likelihood = Likelihood(model, _renamed(data or self.data, model), self.known_to(model))
-        _, gradient, hessian = likelihood.derivatives(likelihood.theta(at))
+        gradient, hessian = likelihood.penalised_derivatives(likelihood.theta(at))
         return gradient[0], hessian[0]
 
     def descend(self, start: Point, rate: float, steps: int, dtype: str) -> Array:
@@ -91,20 +101,34 @@ class Batch:
 
     def estimates(self, fits: Sequence[Fit]) -> list[Point]:
         """For arithmetic on the whole batch. A sample without a fit gets a harmless point, and is dropped later."""
-        harmless = {name: parameter.start for name, parameter in self.problem().parameters.items()}
+        harmless = self.problem().outline().start
         return [fit.estimate or harmless for fit in fits]
 
     def free_parameters(self, problem: str | None = None) -> int:
-        return len(self.problem(problem).parameters)
+        return self.problem(problem).dimension
 
     def median_se(self) -> Point:
         """Where labels can swap, either label gets the same value."""
-        relabel = self.problem().labellings
-        by_sample = [[fit.se, *(se for _, se in labellings(fit, relabel))] for fit in self.fit() if fit.estimate]
+        problem = self.problem()
+        fitted = [(fit, sample.truth) for fit, sample in zip(self.fit(), self.samples, strict=True) if fit.estimate]
+        if problem.estimator and self.dataset.truth and not (problem.misspecified or problem.labellings):
+            return spread([fit.estimate for fit, _ in fitted], [truth for _, truth in fitted])
+        by_sample = [[fit.se, *(se for _, se in labellings(fit, problem))] for fit, _ in fitted]
         return {
             name: float(np.median([max(se[name] for se in labelled) for labelled in by_sample]))
             for name in self.dataset.domains
         }
+
+
+def sized_like(problem: Problem, dataset: Dataset) -> Problem:
+    """With as many slopes and elements as the question has, and with its penalty."""
+    slopes = [name for name in dataset.domains if re.fullmatch(rf"{problem.linear}[1-9]\d*", name)]
+    if slopes and problem.coefficients:
+        problem = problem.with_predictors(len(slopes))
+    # The author may have edited the parameters since the question was issued.
+    own, issued = array_shapes(problem.domains), array_shapes(dataset.domains)
+    shapes = {name: shape for name, shape in issued.items() if len(own.get(name, ())) == len(shape)}
+    return replace(problem.with_shapes(shapes), penalty=dataset.penalty)
 
 
 def no_estimate(fit: Fit, of: str = "") -> Unusable:
@@ -120,11 +144,9 @@ def moved(point: Point, nudged_point: Point) -> Point:
     return {name: 100 * abs(nudged_point[name] - value) for name, value in point.items()}
 
 
-def labellings(fit: Fit, relabel: Callable[[Point], list[Point]] | None) -> list[tuple[Point, Point]]:
+def labellings(fit: Fit, problem: Problem) -> list[tuple[Point, Point]]:
     """The same fit under other labels, each with its standard errors."""
-    if not relabel:
-        return []
-    pairs = zip(relabel(fit.estimate), relabel(nudged(fit)), strict=True)
+    pairs = zip(problem.relabelled(fit.estimate), problem.relabelled(nudged(fit)), strict=True)
     return [(point, moved(point, nudged_point)) for point, nudged_point in pairs]
 
 

@@ -10,38 +10,44 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from grader.kinds.batch import Batch
-from grader.model.lazy import tf
+from grader.model.elements import free_directions
 from grader.portable.records import Array, Point
+from grader.records.issue import Dataset
 
 _STEP = 1e-4  # relative
 
 
 def informations(batch: Batch, points: Sequence[Point]) -> tuple[Array, list[Array]]:
-    """The score, then the observed information and the one that a formula such as n / sigma² gives at each point."""
+    """The score, then the observed information and the one that a formula such as n / sigma² gives at each point.
+
+    They are in the free parameters, which are all the elements unless there is a simplex or a covariance.
+    """
     theta = batch.likelihood.theta(points)
     _, score, hessian = batch.likelihood.derivatives(theta)
+    free = free_directions(batch.dataset.domains, batch.dataset.constraints)
     with np.errstate(all="ignore"):
-        return score, [-hessian, -hessian + _excess(batch, theta)]
+        observed = -free.T @ hessian @ free
+        return score @ free, [observed, observed + _excess(batch, theta, free)]
 
 
-def covariance(information: Array) -> Array | None:
-    """None unless the information is positive definite."""
+def covariance(information: Array, dataset: Dataset) -> Array | None:
+    """Of all the elements. None unless the information is positive definite."""
     if not np.isfinite(information).all() or np.linalg.eigvalsh(information)[0] <= 0:
         return None
-    return np.asarray(np.linalg.inv(information), float)
+    free = free_directions(dataset.domains, dataset.constraints)
+    return np.asarray(free @ np.linalg.inv(information) @ free.T, float)
 
 
-def _excess(batch: Batch, theta: Array) -> Array:
+def _excess(batch: Batch, theta: Array, free: Array) -> Array:
     """The part of the Hessian that is owed to the score not being zero, by regressing the one on the other.
 
     In an exponential family an observation's Hessian is linear in its score, so this is exact.
     """
-    likelihood, size = batch.likelihood, theta.shape[1]
-    tensors, steps = likelihood.tensors("float64"), _STEP * np.maximum(np.abs(theta), 1e-2)
-    shifts = [steps * axis for axis in np.eye(size)]
+    size, steps = free.shape[1], _STEP * np.maximum(np.abs(theta[:, free.argmax(axis=0)]), 1e-2)
+    shifts = [steps[:, [i]] * direction for i, direction in enumerate(free.T)]
 
     def terms(shift: Array) -> Array:
-        return likelihood.terms(tf.constant(theta + shift), *tensors).numpy()
+        return batch.likelihood.each_term(theta + shift)
 
     scores = np.stack([(terms(h) - terms(-h)) / (2 * steps[:, [i]]) for i, h in enumerate(shifts)], axis=2)
     scores = np.nan_to_num(scores, posinf=0, neginf=0)

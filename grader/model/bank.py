@@ -10,6 +10,7 @@ from typing import Any
 
 from grader.errors import GraderError, suggest
 from grader.files import packaged
+from grader.model.faults import fault_in as fault_in
 from grader.model.problem import Problem
 
 
@@ -52,9 +53,3 @@ class Bank:
                 raise
             summary = str(error).strip().partition("\n")[0]
             raise GraderError(f"{path}, line {lines[-1]}: {type(error).__name__}: {summary}") from error
-
-
-def fault_in(function: Any, message: str) -> GraderError:
-    """An error that points at the definition of an author's function."""
-    code = function.__code__
-    return GraderError(f"{code.co_filename}, line {code.co_firstlineno}: {function.__name__} {message}")

@@ -8,9 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from .records import Data, Point
+from .records import Array, Data, Point
+from .shapes import flatten, nest
 
-Sampler = Callable[[np.random.RandomState, Point, int], dict[str, Any]]
+Sampler = Callable[[np.random.RandomState, dict[str, Any], int], dict[str, Any]]
+
+_TRIES = 1000  # for a covariance matrix
 
 
 def generator(*words: object) -> np.random.RandomState:
@@ -19,11 +22,46 @@ def generator(*words: object) -> np.random.RandomState:
 
 
 def draw(
-    sample: Sampler, rng: np.random.RandomState, ranges: dict[str, list[float]], known: Point, n: int
+    sample: Sampler,
+    rng: np.random.RandomState,
+    ranges: dict[str, list[float]],
+    known: Point,
+    n: int,
+    constraints: dict[str, str] | None = None,
 ) -> tuple[Point, Data]:
-    truth = {name: float(rng.uniform(low, high)) for name, (low, high) in ranges.items()}
-    columns = sample(rng, truth | known, n)
+    """`constraints` names the arrays that are a simplex or a covariance."""
+    truth = draw_truth(rng, ranges, constraints or {})
+    columns = sample(rng, as_arrays(truth) | known, n)
     return truth, {name: np.asarray(column, dtype=np.float64) for name, column in columns.items()}
+
+
+def draw_truth(rng: np.random.RandomState, ranges: dict[str, list[float]], constraints: dict[str, str]) -> Point:
+    covariances = [name for name, constraint in constraints.items() if constraint == "covariance"]
+    for _ in range(_TRIES):
+        drawn = {name: float(rng.uniform(low, high)) for name, (low, high) in ranges.items()}
+        values = constrained(as_arrays(drawn), constraints)
+        if all(is_covariance(values[name]) for name in covariances):
+            return flatten(values)
+    raise ValueError(f"the ranges of {', '.join(covariances)} give no positive definite matrix")
+
+
+def constrained(values: dict[str, Any], constraints: dict[str, str]) -> dict[str, Any]:
+    """A simplex is scaled to sum to 1, and a covariance mirrors its upper triangle."""
+    values = dict(values)
+    for name, constraint in constraints.items():
+        array = values[name]
+        values[name] = array / array.sum() if constraint == "simplex" else np.triu(array) + np.triu(array, 1).T
+    return values
+
+
+def is_covariance(matrix: Array) -> bool:
+    symmetric = matrix.ndim == 2 and matrix.shape == matrix.T.shape and np.allclose(matrix, matrix.T)
+    return bool(symmetric and np.linalg.eigvalsh(matrix)[0] > 0)
+
+
+def as_arrays(point: Point) -> dict[str, Any]:
+    """A flat point as an author's function gets it."""
+    return {name: np.array(value) if isinstance(value, list) else value for name, value in nest(point).items()}
 
 
 def fingerprint(data: Data) -> float:

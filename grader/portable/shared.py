@@ -61,7 +61,8 @@ def redraw(sheet: dict[str, Any], entry: dict[str, Any]) -> dict[str, Data]:
         else:
             namespace: dict[str, Any] = {}
             exec(recipe["sampler"], namespace)
-            _, data = draw(namespace["sample"], rng, dict(recipe["truth"]), recipe["known"] | known, recipe["n"])
+            truth, constraints = dict(recipe["truth"]), recipe.get("constraints")
+            _, data = draw(namespace["sample"], rng, truth, recipe["known"] | known, recipe["n"], constraints)
         if not same_draw(data, expected):
             raise ValueError(sheet["messages"]["other_data"].format(question=question))
         datasets[question] = data

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from grader.model.penalty import Term
 from grader.model.problem import Outline
 from grader.portable.keys import Settings
 from grader.portable.records import Data, Field, Point, question_of
@@ -44,6 +45,15 @@ class Dataset:
     known_ranges: dict[str, list[float]] = field(default_factory=dict)  # drawn for each student
     table_digest: str | None = None  # of the real data
     subsample: bool = False  # each student gets n of the real data's rows
+    constraints: dict[str, str] = field(default_factory=dict)  # by array: simplex or covariance
+    bounds: dict[str, list[float | None]] = field(default_factory=dict)  # of intervals; None is an open end
+    smooth: bool = True  # the optimum is no corner or edge
+    penalty: list[Term] = field(default_factory=list)
+
+    @property
+    def suits_descent(self) -> bool:
+        """Can plain gradient descent, which moves each element on its own, find the estimate?"""
+        return self.smooth and not self.constraints
 
     @property
     def varies(self) -> bool:

@@ -71,6 +71,7 @@ class Composer:
         points = points or sum(posed.points for posed in asked)
         sheet = [self._header(student, points, watermark), Block("markdown", self.instructions[False]), setup]
         solution = [self._header(student, points, watermark, solution=True), setup]
+        solution += self.solutions.solver(asked, issued.keys)
         for posed in asked:
             sample = issued.samples[posed.question.id]
             preview = self._preview(posed.dataset, sample.data)
@@ -85,8 +86,12 @@ class Composer:
 
     def solution_code(self, posed: Posed, sample: Sample, keys: dict[str, Key]) -> dict[str, str]:
         """The code that earns the points, under the question's name and each part's."""
-        sections = self._solved(posed, sample, keys).items()
-        return {name: "\n".join(block.text for block in blocks if block.kind == "code") for name, blocks in sections}
+        sections = self._solved(posed, sample, keys)
+        code = {name: [block.text for block in blocks if block.kind == "code"] for name, blocks in sections.items()}
+        code[posed.question.id][:0] = [
+            block.text for block in self.solutions.solver([posed], keys) if block.in_notebook
+        ]
+        return {name: "\n".join(texts) for name, texts in code.items()}
 
     def shared(
         self,

@@ -10,6 +10,7 @@ from grader.kinds.base import Kind
 from grader.model.problem import Problem
 from grader.portable.keys import Settings
 from grader.records.issue import Dataset, Recipe, Sample
+from grader.sheets.model_words import model_variables
 from grader.sheets.prompts import Prompts
 from grader.wording import Wording
 
@@ -93,7 +94,8 @@ class Poser:
 
     def _render(self, posed: Posed, known: dict[str, float], story: str, own: dict[str, dict[str, Any]]) -> Worded:
         wording, question, dataset = self.wording, posed.question, posed.dataset
-        common = vars(dataset) | {
+        common = vars(dataset) | model_variables(dataset)
+        common |= {
             "known": known,
             "parameters": list(dataset.domains),
             "coefficients": posed.problem.coefficients if posed.problem else [],
@@ -108,6 +110,8 @@ class Poser:
             statement, derivation = wording.render_parts(f"{dataset.problem}.md.j2", "derivation", **frame)
         if not posed.describes_model:
             statement = wording.render("columns.md.j2", **frame) if posed.problem else ""
+        if dataset.penalty:
+            statement = _paragraphs(statement, wording.render("penalty.md.j2", **frame))
         requests = {
             part.name: wording.render(f"ask/{part.kind.part.ask}.md.j2", **contexts[part.name]) for part in posed.parts
         }

@@ -11,7 +11,7 @@ from grader.records.issue import SETUP_NAME, Watermark
 _ROOT = Path(grader.portable.__file__).parent
 # In import order.
 _EVERY_SHEET = ("records", "latex", "capture", "receipts", "arrays", "table", "exam")
-_SHARED = ("draws", "shared")
+_SHARED = ("shapes", "draws", "shared")
 _JUDGING = (
     "keys",
     "shapes",

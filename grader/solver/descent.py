@@ -1,4 +1,7 @@
-"""Plain gradient descent on the mean negative log-likelihood, as students run it."""
+"""Plain gradient descent on the mean negative log-likelihood, as students run it.
+
+It moves each element on its own, so it is of no use for a simplex, which it would leave.
+"""
 
 from typing import Any
 
@@ -31,4 +34,6 @@ class Descent:
         with tf.GradientTape() as tape:
             tape.watch(theta)
             loss = -tf.reduce_mean(self.likelihood.terms(theta, predictors, columns), axis=1)
+            if self.likelihood.problem.penalty:
+                loss += self.likelihood.penalty(theta) / self.likelihood.n
         return theta - rate * tape.gradient(loss, theta)

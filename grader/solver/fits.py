@@ -1,25 +1,19 @@
 """Maximum-likelihood fits of many datasets: an estimate that is certified, or a named refusal."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
 
-from grader.errors import GraderError, suggest
-from grader.model.bank import fault_in
-from grader.model.problem import LogDensity, Problem
-from grader.portable.capture import BOUNDS
+from grader.model.faults import fault_in
+from grader.model.problem import LogDensity, Problem, Values
 from grader.portable.records import Array, Data, Mask, Point
 from grader.solver.derivatives import FreeLoss
+from grader.solver.fixing import fixed_point
 from grader.solver.likelihood import Likelihood, Points, each
 from grader.solver.newton import minimise
-
-REFUSALS = {
-    "separation": "the predictors separate the outcomes, so the likelihood rises without end as coefficients grow",
-    "boundary": "the likelihood keeps rising towards the edge of a parameter's range, as when all values are equal",
-    "not_unique": "the data cannot tell the parameters apart, as when a predictor is constant or repeats others",
-    "not_converged": "no maximum could be certified",
-}
+from grader.solver.nonsmooth import certify
+from grader.solver.result import REFUSALS as REFUSALS
+from grader.solver.result import Fit as Fit
 
 # Observations per batch: enough to hide TensorFlow's cost per call, few enough to stay in the processor's cache.
 _BATCH_OBSERVATIONS = 200_000
@@ -28,63 +22,62 @@ _THINNING, _ENOUGH = 10, 100
 _FAR_MOVED, _FAR_OUT = 12.0, 40.0
 
 
-@dataclass(frozen=True)
-class Fit:
-    status: str  # "converged", or one of REFUSALS
-    estimate: Point = field(default_factory=dict)
-    se: Point = field(default_factory=dict)
-    loglik: float | None = None
-    hessian: list[list[float]] = field(default_factory=list)  # of the negative log-likelihood
-    cov: list[list[float]] = field(default_factory=list)  # in both matrices, a fixed parameter has zeros
-
-
 def solve(
     problem: Problem,
     datasets: Sequence[Data],
     known: Points,
     log_density: LogDensity | None = None,
     starts: Sequence[Point] | None = None,
-    fixed: Points | None = None,
+    fixed: Values | Sequence[Values] | None = None,
 ) -> list[Fit]:
     """Fit equally long datasets. `log_density` and `starts` replace the problem's own.
 
     `fixed` holds parameters at given values, the same parameters for every dataset.
     """
-    known, fixed = each(known, len(datasets)), each(fixed or {}, len(datasets))
-    _check_fixed(problem, fixed)
-    if len(fixed[0]) == len(problem.parameters):
-        return _at_fixed(Likelihood(problem, datasets, known, log_density), fixed)
+    known = each(known, len(datasets))
+    held = [fixed_point(problem, values) if values else {} for values in each(fixed or {}, len(datasets))]
+    if any(point.keys() != held[0].keys() for point in held):
+        raise ValueError("every dataset must have the same parameters fixed")
+    if len(held[0]) == len(problem.domains):
+        return _at_fixed(Likelihood(problem, datasets, known, log_density), held)
+    by_estimator = problem.estimator and not log_density
     n = len(next(iter(datasets[0].values())))
-    if not (starts or problem.starts) and n >= _THINNING * _ENOUGH and n * len(datasets) > _BATCH_OBSERVATIONS:
+    from_afar = problem.elementwise and not (starts or problem.starts or by_estimator)
+    if from_afar and n >= _THINNING * _ENOUGH and n * len(datasets) > _BATCH_OBSERVATIONS:
         # The first, roughest steps are as well taken on a fraction of the data.
         thinned = [{name: column[::_THINNING] for name, column in data.items()} for data in datasets]
-        rough = solve(problem, thinned, known, log_density, fixed=fixed)
-        starts = [fit.estimate or _default_start(problem) for fit in rough]
+        rough = solve(problem, thinned, known, log_density, fixed=held)
+        starts = [fit.estimate or default_start(problem) for fit in rough]
     size = max(1, _BATCH_OBSERVATIONS // n)
     fits = []
     with np.errstate(all="ignore"):
         for first in range(0, len(datasets), size):
             rows = slice(first, first + size)
-            tries = [[start] for start in starts[rows]] if starts else _starts(problem, datasets[rows])
-            fits += _best_of(Likelihood(problem, datasets[rows], known[rows], log_density), tries, fixed[rows])
+            likelihood = Likelihood(problem, datasets[rows], known[rows], log_density)
+            if by_estimator:
+                fits += _by_estimator(likelihood, known[rows], held[rows])
+            else:
+                tries = [[start] for start in starts[rows]] if starts else _starts(problem, datasets[rows])
+                fits += _best_of(likelihood, tries, held[rows])
     return fits
 
 
-def _check_fixed(problem: Problem, fixed: list[Point]) -> None:
-    domains = problem.domains
-    for point in fixed:
-        if point.keys() != fixed[0].keys():
-            raise ValueError("every dataset must have the same parameters fixed")
-        for name, value in point.items():
-            if name not in domains:
-                raise GraderError(f"{problem.name} has no parameter '{name}' to fix. {suggest(name, domains)}")
-            low, high = BOUNDS[domains[name]]
-            if not low <= value <= high:
-                raise GraderError(f"{name} cannot be fixed at {value:g}. It lies between {low:g} and {high:g}.")
+def _by_estimator(likelihood: Likelihood, known: list[Point], fixed: list[Point]) -> list[Fit]:
+    problem = likelihood.problem
+    points = [
+        problem.estimated(data, own) | held for data, own, held in zip(likelihood.datasets, known, fixed, strict=True)
+    ]
+    moving = [index for index, name in enumerate(problem.domains) if name not in fixed[0]]
+    fits = certify(likelihood, likelihood.theta(points), moving)
+    if fixed[0] and not all(fit.estimate for fit in fits):
+        # The estimator knows nothing of what is fixed, but what is left may be smooth, as a Laplace scale is.
+        smooth = _best_of(likelihood, [[point] for point in points], fixed)
+        return [fit if fit.estimate else other for fit, other in zip(fits, smooth, strict=True)]
+    return fits
 
 
 def _at_fixed(likelihood: Likelihood, fixed: list[Point]) -> list[Fit]:
-    names = list(likelihood.problem.parameters)
+    names = list(likelihood.problem.domains)
     zeros = np.zeros((len(names), len(names)))
     return [
         Fit("converged", _point(names, theta), _point(names, zeros[0]), float(loglik), zeros.tolist(), zeros.tolist())
@@ -94,15 +87,16 @@ def _at_fixed(likelihood: Likelihood, fixed: list[Point]) -> list[Fit]:
     ]
 
 
-def _default_start(problem: Problem) -> Point:
-    return {name: 0.0 if name in problem.coefficients else p.start for name, p in problem.parameters.items()}
+def default_start(problem: Problem) -> Point:
+    coefficients = problem.elements.get(problem.linear or "", problem.coefficients)
+    return problem.outline().start | dict.fromkeys(coefficients, 0.0)
 
 
 def _starts(problem: Problem, datasets: Sequence[Data]) -> list[list[Point]]:
-    default = _default_start(problem)
+    default = default_start(problem)
     if not problem.starts:
         return [[default]] * len(datasets)
-    tries = [[default | start for start in problem.starts(data)] for data in datasets]
+    tries = [[default | start for start in problem.starting_points(data)] for data in datasets]
     if {len(starts) for starts in tries} != {len(tries[0]) or None}:
         raise fault_in(problem.starts, "must return the same number of points, at least one, for every dataset.")
     return tries
@@ -124,28 +118,28 @@ def _best_of(likelihood: Likelihood, tries: list[list[Point]], fixed: list[Point
     free, loss, hessian, certified = (
         np.array([getattr(run, part) for run in runs])[best, rows] for part in ("point", "loss", "hessian", "certified")
     )
-    hessian[~certified] = np.eye(len(names))
+    hessian[~certified] = np.eye(free.shape[1])
     free_se = np.sqrt(np.diagonal(np.linalg.inv(hessian), axis1=1, axis2=2))
     # A scale that has shrunk to rounding error, or a log that the data do not pin down, is a boundary in disguise.
     degenerate = (free_se < 1e-14 * np.abs(free).max(axis=1, keepdims=True)) | (objective.bounded & (free_se > 100))
     on_edge = certified & degenerate.any(axis=1)
     certified &= ~on_edge
-    theta, jacobian = objective.natural(np.where(certified[:, None], free, 0))
-    factor = np.linalg.cholesky(hessian).transpose(0, 2, 1) @ jacobian
-    root = np.linalg.inv(factor)
-    every = list(likelihood.problem.parameters)
-    placed = np.eye(len(every))[:, [every.index(name) for name in names]]  # gives each fixed parameter zeros
-    se = np.linalg.norm(root, axis=2) @ placed.T
-    information = placed @ (factor.transpose(0, 2, 1) @ factor) @ placed.T
-    cov = placed @ (root @ root.transpose(0, 2, 1)) @ placed.T
-    theta = likelihood.theta([point | _point(names, values) for point, values in zip(fixed, theta, strict=True)])
+    theta, forward, back = objective.natural(np.where(certified[:, None], free, 0))
+    factor = np.linalg.cholesky(hessian).transpose(0, 2, 1)
+    root, inverse_root = forward @ np.linalg.inv(factor), factor @ back
+    cov, information = root @ root.transpose(0, 2, 1), inverse_root.transpose(0, 2, 1) @ inverse_root
+    every, se, loglik = (
+        list(likelihood.problem.domains),
+        np.linalg.norm(root, axis=2),
+        np.asarray(likelihood.penalty(theta)) - loss,
+    )
     far_out = ~((np.abs(free - np.array(starts)[best, rows]) < _FAR_MOVED) & (np.abs(free) < _FAR_OUT))
     return [
         Fit(
             "converged",
             _point(every, theta[row]),
             _point(every, se[row]),
-            -float(loss[row]),
+            float(loglik[row]),
             information[row].tolist(),
             cov[row].tolist(),
         )
@@ -160,7 +154,7 @@ def _refusal(objective: FreeLoss, row: int, far_out: Mask) -> str:
         return "not_unique"
     if far_out[objective.bounded].any():
         return "boundary"
-    if objective.linear:
+    if objective.linear or set(objective.names) & set(objective.likelihood.problem.slopes):
         return "boundary" if objective.bounded.any() else "separation"
     return "not_unique" if objective.likelihood.problem.labellings else "not_converged"
 

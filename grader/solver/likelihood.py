@@ -1,16 +1,22 @@
 """One problem's log-likelihood on a batch of equally long datasets, and its derivatives."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from grader.model.bank import fault_in
+from grader.model.faults import fault_in
 from grader.model.lazy import tf
+from grader.model.penalty import expression
 from grader.model.problem import LogDensity, Problem, Tensors
 from grader.portable.records import Array, Data, Point
+from grader.solver.autodiff import differentiate
+from grader.solver.whole import WholeDensity, check_terms, whole_density
 
 Points = Point | Sequence[Point]  # one for all datasets, or one for each
+
+_WORTH_TRACING = 10  # datasets, where the density takes them one at a time
 
 
 def each(points: Points, count: int) -> list[Point]:
@@ -22,7 +28,7 @@ def each(points: Points, count: int) -> list[Point]:
 
 
 class Likelihood:
-    """Parameters are (batch, parameter) arrays in the problem's order. Columns are (batch, n)."""
+    """Points are (batch, element) arrays in the order of `problem.domains`. Columns are (batch, n)."""
 
     def __init__(
         self, problem: Problem, datasets: Sequence[Data], known: Points, log_density: LogDensity | None = None
@@ -40,50 +46,86 @@ class Likelihood:
         self.n = first.shape[1]
         self.linear = len(problem.coefficients)
         self.others = list(problem.parameters)[self.linear :]
+        if problem.basis:
+            first = np.stack([problem.basis(column, problem.predictors) for column in first])
+            if first.shape[1:] != (self.n, problem.predictors):
+                raise fault_in(problem.basis, "must return a row for each observation, and `count` columns.")
         # (batch, predictor, n), and empty unless this is a regression
-        self.predictors = first.reshape(len(first), self.n, -1).transpose(0, 2, 1)[:, : max(self.linear - 1, 0)]
+        self.predictors = first.reshape(len(first), self.n, -1).transpose(0, 2, 1)[:, : problem.predictors]
 
     def tensors(self, dtype: str) -> tuple[Any, Tensors]:
         columns = {name: tf.constant(column, dtype) for name, column in self.columns.items()}
         return tf.constant(self.predictors, dtype), columns
 
-    def terms(self, theta: Any, predictors: Any, columns: Tensors) -> Any:
-        """The log-density of every observation, as a tensor."""
+    def terms(self, theta: Any, predictors: Any, columns: Tensors, rows: Any = slice(None)) -> Any:
+        """The log-density of every observation, as a tensor. The arguments belong to the datasets in `rows`."""
+        if not self.problem.elementwise:
+            known = {name: tf.constant(values, theta.dtype) for name, values in self._known_by_row(rows).items()}
+            arguments = (theta, predictors, columns, known)
+            return tf.map_fn(lambda one: self.whole.terms(*one), arguments, fn_output_signature=theta.dtype)
         parts = tf.unstack(theta[:, :, None], axis=1)
         params = dict(zip(self.others, parts[self.linear :], strict=True))
         if self.linear:
             slopes = zip(parts[1 : self.linear], tf.unstack(predictors, axis=1), strict=True)
             params["eta"] = sum((slope * column for slope, column in slopes), parts[0])
-        return self.density(params, columns)
+        return self.density(params, columns, rows)
 
     def theta(self, points: Points) -> Array:
-        names = self.problem.parameters
+        names = self.problem.domains
         return np.array([[point[name] for name in names] for point in each(points, len(self.datasets))], float)
 
     def at(self, point: Points) -> Array:
-        return self.terms(tf.constant(self.theta(point)), *self.tensors("float64")).numpy().sum(axis=1)
+        return self.each_term(self.theta(point)).sum(axis=1)
 
-    def derivatives(self, theta: Array) -> tuple[Array, Array, Array]:
-        """Each dataset's log-likelihood, with its gradient and Hessian in the parameters as they are named."""
-        point = tf.constant(np.asarray(theta, float))
-        with tf.GradientTape(persistent=True) as outer:
-            outer.watch(point)
-            with tf.GradientTape() as inner:
-                inner.watch(point)
-                total = tf.reduce_sum(self.terms(point, *self.tensors("float64")), axis=1)
-            gradient = inner.gradient(total, point, unconnected_gradients="zero")
-            slopes = tf.unstack(gradient, axis=1)
-        hessian = np.stack([outer.gradient(slope, point, unconnected_gradients="zero") for slope in slopes], axis=1)
-        return total.numpy(), gradient.numpy(), hessian
+    def each_term(self, theta: Array) -> Array:
+        if not self.problem.elementwise and len(theta) >= _WORTH_TRACING:
+            return self._traced_terms(tf.constant(theta)).numpy()
+        return self.terms(tf.constant(theta), *self._doubles).numpy()
+
+    def penalty(self, theta: Any) -> Any:
+        """What a penalised problem adds to each dataset's negative log-likelihood."""
+        names = list(self.problem.domains)
+        source = expression(self.problem.penalty, lambda name: f"theta[:, {names.index(name)}]")
+        return eval(source or "0.0", {"tf": tf, "theta": theta})
+
+    def derivatives(self, theta: Array, rows: Any = slice(None)) -> tuple[Array, Array, Array]:
+        """Each dataset's log-likelihood, with its gradient and Hessian in the elements as they are named."""
+        theta, predictors = np.asarray(theta, float), self.predictors[rows]
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        if not self.problem.elementwise:
+            return self.whole.derivatives(theta, predictors, columns, self._known_by_row(rows))
+        data = tf.constant(predictors), {name: tf.constant(column) for name, column in columns.items()}
+        return differentiate(lambda point: tf.reduce_sum(self.terms(point, *data, rows), axis=1), theta)
+
+    def penalised_derivatives(self, theta: Array) -> tuple[Array, Array]:
+        """The gradient and the Hessian of each dataset's log-likelihood, less any penalty."""
+        _, gradient, hessian = self.derivatives(theta)
+        if not self.problem.penalty:
+            return gradient, hessian
+        _, slope, curvature = differentiate(self.penalty, theta)
+        return gradient - slope, hessian - curvature
 
     def density(self, params: Tensors, columns: Tensors, rows: Any = slice(None)) -> Any:
-        """`rows` are the datasets that `params` and `columns` belong to."""
+        """One call of an elementwise density, on the datasets in `rows`."""
         like = next(iter(columns.values()))
         known = {
             name: tf.constant(value if isinstance(value, float) else value[rows], like.dtype)
             for name, value in self.known.items()
         }
-        terms = self.log_density(params | known, columns)
-        if not tf.is_tensor(terms) or terms.shape != like.shape[:2]:
-            raise fault_in(self.log_density, "must return a tensor with one value per observation. Do not sum it.")
-        return terms
+        return check_terms(self.log_density, self.log_density(params | known, columns), tuple(like.shape[:2]))
+
+    @cached_property
+    def whole(self) -> WholeDensity:
+        return whole_density(self.problem, self.log_density)
+
+    @cached_property
+    def _doubles(self) -> tuple[Any, Tensors]:
+        return self.tensors("float64")
+
+    @cached_property
+    def _traced_terms(self) -> Any:
+        data = self._doubles
+        return tf.function(lambda theta: self.terms(theta, *data), autograph=False)
+
+    def _known_by_row(self, rows: Any) -> dict[str, Array]:
+        return {name: np.broadcast_to(value, (len(self.datasets), 1))[rows, 0] for name, value in self.known.items()}

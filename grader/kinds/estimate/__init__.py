@@ -1,13 +1,14 @@
-"""The maximum-likelihood estimate."""
+"""The maximum-likelihood estimate, or the penalised or MAP estimate."""
 
 import math
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
 from grader.kinds.base import Kind
 from grader.kinds.batch import Batch, Keys, labellings, moved, no_estimate, nudged
-from grader.model.bank import fault_in
+from grader.model.elements import array_shapes
 from grader.model.problem import Problem
 from grader.portable.keys import Key
 from grader.portable.records import Data, Field, Point
@@ -15,10 +16,17 @@ from grader.solver.fits import Fit, solve
 
 
 class Estimate(Kind):
-    mistakes = ("start_values", "true_values", "swapped", "unconstrained", "stopped_early", "not_settled", "rounded")
+    mistakes = (
+        *("start_values", "true_values", "swapped", "unconstrained", "stopped_early", "not_settled", "rounded"),
+        *("plain_mle", "penalty_scale"),
+    )
     optimises = True
     has_se = True
     rule = "estimate"
+
+    def check(self) -> None:
+        if self.part.marking.method == "gradient":
+            self.require_smooth("gradients do not lead to the estimate", "method")
 
     def fields(self, trials: Batch) -> list[Field]:
         return self.parameter_fields()
@@ -36,6 +44,8 @@ class Estimate(Kind):
             name: solve(problem, batch.data, batch.known_to(problem), log_density, starts)
             for name, log_density in problem.wrong_models.items()
         }
+        for name, other in _wrongly_penalised(problem, self.dataset.n).items():
+            wrong_fits[name] = solve(other, batch.data, batch.known_to(problem), starts=starts)
         keys: Keys = []
         for row, (fit, sample) in enumerate(zip(fits, batch.samples, strict=True)):
             mistakes = {"start_values": self.part.start}
@@ -46,11 +56,26 @@ class Estimate(Kind):
         return keys
 
     def solution_needs(self, key: Key, has_recipe: bool) -> list[str]:
-        return ["model"] if has_recipe else ["model", "fit"]
+        if not key.hessian:
+            return ["estimator"]
+        if has_recipe:
+            return ["model"]
+        return ["fit"] if array_shapes(self.dataset.domains) else ["model", "fit"]
+
+
+def _wrongly_penalised(problem: Problem, n: int) -> dict[str, Problem]:
+    if not problem.penalty:
+        return {}
+    wrong = {"plain_mle": replace(problem, penalty=())}
+    if all(term.family == "l2" for term in problem.penalty):
+        for form, factor in (("mean", n), ("no_half", 2)):
+            terms = [replace(term, arguments=[factor * term.arguments[0]]) for term in problem.penalty]
+            wrong[f"penalty_scale/{form}"] = replace(problem, penalty=terms)
+    return wrong
 
 
 def _key(problem: Problem, fit: Fit, data: Data, mistakes: dict[str, Point]) -> Key:
-    relabel, stretch = problem.labellings or (lambda point: []), {}
+    relabel, stretch = problem.relabelled, {}
     pairs = zip([fit.estimate, *relabel(fit.estimate)], [nudged(fit), *relabel(nudged(fit))], strict=True)
     for index, pair in enumerate(pairs):
         at_fit, at_nudged = (slips(problem, point, data) for point in pair)
@@ -59,7 +84,7 @@ def _key(problem: Problem, fit: Fit, data: Data, mistakes: dict[str, Point]) -> 
             mistakes[form] = at_fit[name]
             ratios = {p: shift / fit.se[p] for p, shift in moved(at_fit[name], at_nudged[name]).items()}
             stretch[form] = {p: float(f"{ratio:.3g}") for p, ratio in ratios.items() if ratio > 1.01}
-    others = labellings(fit, problem.labellings)
+    others = labellings(fit, problem)
     return Key(
         fit.estimate,
         alternatives=[point for point, _ in others],
@@ -68,24 +93,28 @@ def _key(problem: Problem, fit: Fit, data: Data, mistakes: dict[str, Point]) -> 
         se=fit.se,
         alternative_se=[se for _, se in others],
         hessian=fit.hessian,
+        optima=fit.optima,
     )
 
 
 @np.errstate(all="ignore")
 def slips(problem: Problem, estimate: Point, data: Data) -> dict[str, Point]:
     """What each named mistake makes of an estimate."""
-    changed = {f"swapped/{a},{b}": {a: estimate[b], b: estimate[a]} for a, b in combinations(list(estimate)[:5], 2)}
-    domains = problem.domains
+    domains = {name: domain for name, domain in problem.domains.items() if name in problem.parameters}  # no arrays
+    changed = {f"swapped/{a},{b}": {a: estimate[b], b: estimate[a]} for a, b in combinations(list(domains)[:5], 2)}
+    # Nobody fits a log or a logit where there is nothing to descend, or the range is another interval.
+    domains = {
+        name: domains[name]
+        for name in domains
+        if problem.parameters[name].domain == domains[name] and not problem.estimator
+    }
     logits = {name: np.log(estimate[name] / (1 - estimate[name])) for name in domains if domains[name] == "unit"}
     if positive := [name for name in domains if domains[name] == "positive"]:
         changed["unconstrained"] = logits | {name: np.log(estimate[name]) for name in positive}
         changed["unconstrained/softplus"] = logits | {name: np.log(np.expm1(estimate[name])) for name in positive}
     elif logits:
         changed["unconstrained"] = logits
-    for name, mistake in problem.mistakes.items():
-        changed[name] = mistake({p: np.float64(value) for p, value in estimate.items()}, data)
-        if not (isinstance(changed[name], dict) and changed[name].keys() <= estimate.keys()):
-            raise fault_in(mistake, f"must return a dict of the parameters that it gets wrong: {', '.join(estimate)}.")
+    changed |= problem.slips(estimate, data)
     return {
         name: estimate | {parameter: float(value) for parameter, value in point.items()}
         for name, point in changed.items()

@@ -9,11 +9,12 @@ from typing import Any, Literal
 import numpy as np
 
 from grader.config.schema import Level, Section
-from grader.kinds.base import RELATIVE_TOLERANCE, Kind
+from grader.kinds.base import RELATIVE_TOLERANCE, BadKey, Kind
 from grader.kinds.batch import Batch, Keys, Unusable, labellings, no_estimate
 from grader.kinds.estimate import slips
 from grader.kinds.inference.profile import Ends, profile_ends
 from grader.kinds.information import covariance, informations
+from grader.model.elements import array_shapes
 from grader.portable.compare import DEFAULT_CREDIT
 from grader.portable.follow import suffixed
 from grader.portable.keys import Key
@@ -32,10 +33,17 @@ class Inference(Kind):
     mistakes = ("variance_for_se", "mean_information", "one_sided", "wrong_level", "wald_for_profile", "factor_of_two")
     optimises = True
     has_se = True
+    needs_exact_density = True
 
     @property
     def z(self) -> float:
         return _quantile(self.spec.level)
+
+    def check(self) -> None:
+        self.require_smooth("the information gives no standard error")
+        self.require_no_penalty("These standard errors and intervals do not hold")
+        if self.spec.interval == "profile" and "covariance" in self.dataset.constraints.values():
+            raise BadKey("interval", 'One element of a covariance cannot be held on its own. Use "wald".')
 
     def fields(self, trials: Batch) -> list[Field]:
         return [
@@ -75,7 +83,7 @@ class Inference(Kind):
             profiled = profile_ends(batch, batch.likelihood.at(estimates) - self.z**2 / 2)
         keys: Keys = []
         for row, (estimate, fit) in enumerate(zip(estimates, batch.fit(), strict=True)):
-            covariances = [covariance(information[row]) for information in candidates]
+            covariances = [covariance(information[row], self.dataset) for information in candidates]
             errors = [
                 dict(zip(estimate, np.sqrt(np.diag(c)).tolist(), strict=True)) for c in covariances if c is not None
             ]
@@ -89,6 +97,8 @@ class Inference(Kind):
         return keys
 
     def solution_needs(self, key: Key, has_recipe: bool) -> list[str]:
+        if array_shapes(self.dataset.domains):
+            return ["fit"]
         return ["model"] if has_recipe and self.spec.interval == "wald" else ["model", "fit"]
 
     def _wald_key(self, batch: Batch, row: int, fit: Fit) -> Key:
@@ -100,7 +110,7 @@ class Inference(Kind):
         }
         if self.spec.level != 0.95:
             mistakes["wrong_level"] = _wald(fit.estimate, fit.se, _quantile(0.95))
-        others = labellings(fit, problem.labellings)
+        others = labellings(fit, problem)
         # Intervals may be centred on any estimate that would earn full points.
         estimates = {"": fit.estimate} | {f"/{index}": point for index, (point, _) in enumerate(others)}
         for name, point in slips(problem, fit.estimate, batch.data[row]).items():
@@ -122,12 +132,12 @@ class Inference(Kind):
         mistakes = {"wald_for_profile": wald.expected}
         if doubled:
             mistakes["factor_of_two"] = _answer(fit.se, doubled)
-        relabel = batch.problem().labellings
-        alternatives = []
-        if relabel:
-            lows, highs = (relabel({name: pair[side] for name, pair in ends.items()}) for side in (0, 1))
-            for (_, se), low, high in zip(labellings(fit, relabel), lows, highs, strict=True):
-                alternatives.append(_answer(se, {p: (min(low[p], high[p]), max(low[p], high[p])) for p in se}))
+        problem = batch.problem()
+        lows, highs = (problem.relabelled({name: pair[side] for name, pair in ends.items()}) for side in (0, 1))
+        alternatives = [
+            _answer(se, {p: (min(low[p], high[p]), max(low[p], high[p])) for p in se})
+            for (_, se), low, high in zip(labellings(fit, problem), lows, highs, strict=True)
+        ]
         working: dict[str, Any] = wald.working | {"estimates": {}, "loglik": fit.loglik}
         return replace(
             wald, expected=_answer(fit.se, ends), alternatives=alternatives, mistakes=mistakes, working=working

@@ -3,7 +3,6 @@
 import numpy as np
 
 from grader.kinds.batch import Batch
-from grader.portable.capture import BOUNDS
 from grader.portable.records import Array
 
 Ends = dict[str, tuple[float, float]]
@@ -25,7 +24,7 @@ def profile_ends(batch: Batch, heights: Array) -> list[Ends | None]:
 @np.errstate(all="ignore")
 def _end(batch: Batch, name: str, heights: Array, side: int) -> Array:
     """The secant method on the root of the deviance, which is nearly a straight line in the parameter."""
-    fits, (lowest, highest) = batch.fit(), BOUNDS[batch.dataset.domains[name]]
+    fits, (lowest, highest) = batch.fit(), batch.problem().bounds[name]
     estimates = batch.estimates(fits)
     peaks = np.array([np.nan if fit.loglik is None else fit.loglik for fit in fits])
     target = np.sqrt(2 * (peaks - heights))

@@ -7,10 +7,11 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import pydantic
 
-from grader.config.schema import Section, Values
+from grader.config.schema import Section
 from grader.errors import GraderError
 from grader.kinds.base import RELATIVE_TOLERANCE, BadKey, Kind, round_up
 from grader.kinds.batch import Batch, Keys, Unusable, no_estimate
+from grader.model.elements import independent
 from grader.model.problem import SUPPORTS
 from grader.portable.keys import Key, Settings
 from grader.portable.records import Array, Field, Point
@@ -19,7 +20,7 @@ from grader.portable.shapes import element_names, flatten
 
 class Model(Section):
     problem: str
-    fixed: Values = {}
+    fixed: dict[str, float | list[float] | list[list[float]]] = {}
 
 
 class SelectSpec(Section):
@@ -31,6 +32,7 @@ class Select(Kind):
     Spec = SelectSpec
     spec: SelectSpec
     mistakes = ("no_penalty", "factor_of_two", "other_criterion", "sign_flipped", "chose_highest")
+    needs_exact_density = True
     rule = "select"
 
     @property
@@ -38,6 +40,7 @@ class Select(Kind):
         return [Model(problem=model) if isinstance(model, str) else model for model in self.spec.models]
 
     def check(self) -> None:
+        self.require_no_penalty("AIC and BIC do not hold")
         if any(self.models.count(model) > 1 for model in self.models):
             raise BadKey("models", "A model is listed twice. List each once.")
 
@@ -46,7 +49,7 @@ class Select(Kind):
 
     def fields(self, trials: Batch) -> list[Field]:
         for model in self.models:
-            problem, data = trials.problem(model.problem), trials.data[0]
+            problem, data = trials.sources.problem(model.problem), trials.data[0]
             if [name.lower() for name in problem.columns] != [name.lower() for name in data]:
                 raise BadKey("models", f"{model.problem} is a model for {', '.join(problem.columns)}, not these data.")
             for (name, support), column in zip(problem.columns.items(), data.values(), strict=True):
@@ -54,7 +57,11 @@ class Select(Kind):
                 if not holds(column).all():
                     raise BadKey("models", f"In {model.problem}, every {name} is {description}, unlike these data.")
             try:
-                trials.subset([0]).fit(model.problem, model.fixed)
+                if len({trials.subset([row]).free_parameters(model.problem) for row in range(len(trials))}) > 1:
+                    raise BadKey(
+                        "models", f"The size of {model.problem} would differ from student to student. Leave it out."
+                    )
+                trials.subset([0]).fit(model.problem, flatten(model.fixed))
             except GraderError as error:
                 raise BadKey("models", str(error)) from None
         return [Field("choice", "choice", options=len(self.models)), Field("scores", shape=[len(self.models)])]
@@ -90,8 +97,8 @@ class Select(Kind):
         return ["fit"]
 
     def _keys(self, batch: Batch, own_logliks: Array | None) -> Keys:
-        fits = [batch.fit(model.problem, model.fixed) for model in self.models]
-        counts = [batch.free_parameters(model.problem) - len(model.fixed) for model in self.models]
+        fits = [batch.fit(model.problem, flatten(model.fixed)) for model in self.models]
+        counts = [_estimated(batch, model) for model in self.models]
         keys: Keys = []
         for row, own_fits in enumerate(zip(*fits, strict=True)):
             failed = [(fit, model) for fit, model in zip(own_fits, self.models, strict=True) if not fit.estimate]
@@ -124,6 +131,11 @@ class Select(Kind):
             mistakes={name: flatten({"scores": wrong}) for name, wrong in slips.items()},
             working={"logliks": logliks.tolist(), "counts": counts.tolist(), "problems": self.other_problems()},
         )
+
+
+def _estimated(batch: Batch, model: Model) -> int:
+    problem = batch.problem(model.problem)
+    return problem.dimension - len(independent(flatten(model.fixed), problem.domains, problem.constraints))
 
 
 KIND = Select

@@ -7,9 +7,8 @@ import numpy as np
 import pydantic
 
 from grader.config.schema import Positive, Section
-from grader.kinds.base import RELATIVE_TOLERANCE, BadKey, Kind
+from grader.kinds.base import RELATIVE_TOLERANCE, BadKey, Kind, bounds_of
 from grader.kinds.batch import Batch, Keys, Unusable
-from grader.portable.capture import BOUNDS
 from grader.portable.keys import Key
 from grader.portable.records import Array, Field, Point
 
@@ -31,8 +30,11 @@ class Steps(Kind):
     Spec = StepsSpec
     spec: StepsSpec
     mistakes = ("start_values", "off_by_one", "sum_for_mean", "ascent", "no_hessian", "diagonal_hessian")
+    needs_exact_density = True
 
     def check(self) -> None:
+        self.require_smooth("there is no gradient to follow")
+        self.require_no_constraints("steps in each element on its own do not apply")
         if self.spec.optimiser == "descent" and self.spec.rate is None:
             raise BadKey("rate", 'This key is required with ask = "steps". Add it.')
         if self.spec.optimiser == "newton" and self.spec.steps > _MAX_NEWTON_STEPS:
@@ -72,7 +74,7 @@ class Steps(Kind):
         def path(direction: Callable[[Array, Array], Array], count: int = steps, dtype: str = "float64") -> list[Array]:
             points = [start]
             for _ in range(count):
-                _, gradient, hessian = batch.likelihood.derivatives(points[-1])
+                gradient, hessian = batch.likelihood.penalised_derivatives(points[-1])
                 of_mean_loss = [np.nan_to_num(-part / self.dataset.n).astype(dtype) for part in (gradient, hessian)]
                 step = np.where(np.isfinite(gradient), direction(*of_mean_loss), np.nan)
                 points.append((points[-1] - rate * step).astype(dtype).astype(float))
@@ -95,7 +97,7 @@ class Steps(Kind):
         def point(theta: Array) -> Point:
             return dict(zip(self.dataset.domains, theta[row].tolist(), strict=True))
 
-        low, high = np.array([BOUNDS[domain] for domain in self.dataset.domains.values()]).T
+        low, high = np.array([bounds_of(self.dataset, name) for name in self.dataset.domains]).T
         if not np.all((low < shown[-1][row]) & (shown[-1][row] < high)):
             return Unusable("the steps leave the parameters' range. Lower 'rate' or change 'start'")
         if not np.allclose(single[row], shown[-1][row], rtol=RELATIVE_TOLERANCE / 4, atol=_FLOOR / 4):

@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 import numpy as np
 import pydantic
 
 from grader.config.schema import Level, Section, Values
-from grader.kinds.base import RELATIVE_TOLERANCE, BadKey, Kind, round_up
+from grader.kinds.base import RELATIVE_TOLERANCE, BadKey, Kind, bounds_of, round_up
 from grader.kinds.batch import Batch, Keys, Unusable, no_estimate
 from grader.kinds.information import covariance, informations
-from grader.portable.capture import BOUNDS
+from grader.model.elements import grouped, independent
 from grader.portable.chi_squared import quantile, upper_tail
 from grader.portable.keys import Key, Settings
 from grader.portable.records import Array, Field, Point
+from grader.portable.shapes import base_name
 
 _P_FLOOR = 1e-4
 _EASY_GUESS = 5  # tolerances. Under the null, a statistic this near to zero is common enough to guess.
@@ -34,25 +36,56 @@ class Test(Kind):
         *("wrong_df", "wrong_tail", "halved_p", "wrong_decision"),
     )
     own_tolerance = ("p",)  # one that suits the statistic would accept any p
+    point_keys = ("null",)
+    needs_exact_density = True
     rule = "test"
 
+    @cached_property
+    def tested(self) -> list[str]:
+        """One element for each degree of freedom."""
+        return independent(self.spec.null, self.dataset.domains, self.dataset.constraints)
+
     def check(self) -> None:
+        self.require_smooth("the statistic need not be chi-squared")
+        self.require_no_penalty("The statistic is not chi-squared")
+        if self.spec.test == "score":
+            self.require_no_constraints("there is no score in the parameters as they are named", "test")
         for name, value in self.spec.null.items():
-            if value in BOUNDS[self.dataset.domains.get(name, "real")]:
+            if name in self.dataset.domains and value in bounds_of(self.dataset, name):
                 raise BadKey(
-                    f"null.{name}",
+                    f"null.{base_name(name)}",
                     f"{value:g} is on the boundary of {name}'s range, where the statistic is not chi-squared. "
                     "Test a value inside the range.",
                 )
         self.check_point("null", self.spec.null, complete=False)
+        self._check_single_elements()
         if self.spec.level < 0.5:
             raise BadKey("level", f"This is the confidence level. For that test, write {1 - self.spec.level:g}.")
+
+    def _check_single_elements(self) -> None:
+        null = grouped(self.spec.null, self.dataset.domains)
+        for name, constraint in self.dataset.constraints.items():
+            held = {element: value for element, value in null.items() if base_name(element) == name != element}
+            if constraint == "simplex" and sum(held.values()) >= 1:
+                raise BadKey(
+                    "null", f"These values leave nothing for the rest of {name}. Make them sum to less than 1."
+                )
+            if constraint == "covariance" and held and self.spec.test == "lr":
+                raise BadKey(
+                    "null", f'This test can hold {name} only as a whole. Give it in full, or set test = "wald".'
+                )
+            if constraint == "covariance" and not held.keys() <= set(self.tested):
+                raise BadKey(
+                    "null", f"{name} is symmetric. Give each of its elements on one side of the diagonal only."
+                )
 
     def fields(self, trials: Batch) -> list[Field]:
         return [Field("stat"), Field("p"), Field("reject", "boolean")]
 
     def wording(self, variant: dict[str, Any]) -> dict[str, Any]:
-        return self.spec.model_dump() | {"size": 1 - self.spec.level}
+        null = grouped(self.spec.null, self.dataset.domains)
+        tested = {name: self.spec.null[name] for name in self.tested}
+        return self.spec.model_dump() | {"size": 1 - self.spec.level, "null": null, "tested": tested}
 
     def spread(self, trials: Batch) -> Point:
         """Only Wald's statistic moves in step with the estimate. Its root has a standard error of 1."""
@@ -106,14 +139,14 @@ class Test(Kind):
         return keys
 
     def _wald(self, batch: Batch, estimates: Sequence[Point]) -> Keys:
-        tested = [list(self.dataset.domains).index(name) for name in self.spec.null]
+        tested = [list(self.dataset.domains).index(name) for name in self.tested]
         at_reference = [fit.estimate == estimate for fit, estimate in zip(batch.fit(), estimates, strict=True)]
         candidates: list[Array] = [] if all(at_reference) else informations(batch, estimates)[1]
         keys: Keys = []
         for row, (estimate, fit) in enumerate(zip(estimates, batch.fit(), strict=True)):
-            own = [] if at_reference[row] else [covariance(information[row]) for information in candidates]
+            own = [] if at_reference[row] else [covariance(each[row], self.dataset) for each in candidates]
             blocks = [np.array(cov)[np.ix_(tested, tested)] for cov in [*own, fit.cov or None] if cov is not None]
-            gap = np.array([estimate[name] - value for name, value in self.spec.null.items()])
+            gap = np.array([estimate[name] - self.spec.null[name] for name in self.tested])
             stats = [float(gap @ np.linalg.pinv(block) @ gap) for block in blocks]
             keys.append(self._key(batch, stats, _roots(stats), estimate=estimate, se=fit.se))
         return keys
@@ -123,7 +156,7 @@ class Test(Kind):
         scores, candidates = informations(batch, points)
         keys: Keys = []
         for row, score in enumerate(scores):
-            covariances = [covariance(information[row]) for information in candidates]
+            covariances = [covariance(information[row], self.dataset) for information in candidates]
             if covariances[0] is None:
                 keys.append(Unusable("the information at the null is not positive. Move 'null' nearer to 'truth'"))
                 continue
@@ -136,7 +169,7 @@ class Test(Kind):
         """The first of `stats` is the reference, and the others are as right."""
         if not stats or not math.isfinite(stats[0]):
             return Unusable("the statistic is not finite. Change 'null'")
-        df, level = len(self.spec.null), self.spec.level
+        df, level = len(self.tested), self.spec.level
         critical = quantile(level, df)
         answers = [{"stat": stat, "p": upper_tail(stat, df), "reject": stat > critical} for stat in stats]
         # Every small statistic is near to this slip's value, so only a large one is evidence of it.

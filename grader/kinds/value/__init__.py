@@ -103,7 +103,7 @@ class Value(WithKeyFunction):
         expected = self._flat(function, row, estimate)
         if isinstance(expected, Unusable):
             return expected
-        batch, mistakes, alternatives = function.batch, {}, []
+        batch, mistakes, alternatives, optima = function.batch, {}, [], {}
         for name, other in wrong.items():
             if isinstance(point := self._flat(other, row, estimate), dict):
                 mistakes[name] = point
@@ -112,16 +112,27 @@ class Value(WithKeyFunction):
         working: dict[str, Any] = {"problems": sorted(function.problems_fitted), "wants": function.wants}
         if "estimate" in function.wants and not estimate:
             working["estimate"] = reference = batch.fit()[row].estimate
-            truth, relabel = batch.samples[row].truth, batch.problem().labellings
+            truth, relabel = batch.samples[row].truth, batch.problem().relabelled
             if truth and isinstance(point := self._flat(function, row, truth), dict):
                 mistakes["true_values"] = point
-            relabelled = [self._flat(function, row, other) for other in (relabel(reference) if relabel else [])]
+            relabelled = [self._flat(function, row, other) for other in relabel(reference)]
             alternatives = [point for point in relabelled if isinstance(point, dict)]
+            optima = self._at_optima(function, row)
         numbers, stretch = self._numbers(), {}
         for name, slip in _SLIPS.items() if numbers and all(expected[number] for number in numbers) else ():
             mistakes[name] = {number: slip(expected[number]) for number in numbers}
             stretch[name] = {number: abs(mistakes[name][number] / expected[number]) for number in numbers}
-        return Key(expected, alternatives, mistakes, stretch, working=working)
+        return Key(expected, alternatives, mistakes, stretch, optima=optima, working=working)
+
+    def _at_optima(self, function: KeyFunction, row: int) -> dict[str, list[float]]:
+        """The range of each number over estimates that are all as likely, such as the medians of an even sample."""
+        fit = function.batch.fit()[row]
+        ends = [fit.estimate | {name: end} for name, pair in fit.optima.items() for end in pair]
+        if not ends:
+            return {}
+        results = [self._flat(function, row, point) for point in [fit.estimate, *ends]]
+        values = {name: [result[name] for result in results if isinstance(result, dict)] for name in self._numbers()}
+        return {name: [min(found), max(found)] for name, found in values.items() if min(found) < max(found)}
 
     def _with_errors(self, function: KeyFunction, row: int) -> list[list[float]] | None:
         """One trial's numbers, and their standard errors."""
@@ -138,7 +149,8 @@ class Value(WithKeyFunction):
         if not numbers or len(values) < len(points):
             return None
         slopes = (values[1::2] - values[2::2]) / (np.array(list(fit.se.values()))[:, None] / 500)
-        return [values[0].tolist(), np.sqrt(np.abs(np.diag(slopes.T @ np.array(fit.cov) @ slopes))).tolist()]
+        cov = np.array(fit.cov) if fit.cov else np.diag(np.square(list(fit.se.values())))
+        return [values[0].tolist(), np.sqrt(np.abs(np.diag(slopes.T @ cov @ slopes))).tolist()]
 
 
 def _fields(function: KeyFunction, result: Any) -> list[Field] | Unusable:
