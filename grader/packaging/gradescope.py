@@ -70,6 +70,7 @@ def write_gradescope(folder: ExamFolder, minutes: float) -> Packaged:
         )
     steps = [
         f"Upload it to a programming assignment with {points:g} autograder points and a {minutes:g}-minute timeout.",
+        "Choose a container with at least 2 GB of memory. The default is too small for repairs.",
         f"No score, or {results.HELD}, means that a submission waits for you. Settle it before you publish.",
     ]
     unmarked = {part.name: f"written: add it to the outline, for {part.marking.points:g} points" for part in written}
