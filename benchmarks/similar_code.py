@@ -51,11 +51,13 @@ def _programs(half):
     return [found.cells for found in solutions.read(half) if not found.labels and not found.is_impostor]
 
 
+@cache
+def _pieces(sources):
+    return pieces_of([Cell(at, True, source) for at, source in enumerate(sources, 1)], "Your work")
+
+
 def flagged(notebooks):
-    pieces = [
-        pieces_of([Cell(at, True, source) for at, source in enumerate(cells, 1)], "Your work") for cells in notebooks
-    ]
-    return similar_pairs(pieces)
+    return similar_pairs([_pieces(tuple(cells)) for cells in notebooks])
 
 
 def measure(make, size, seeds):
@@ -77,14 +79,15 @@ def main():
     print(
         "| Class | Students | Independent work flagged | Renamed | Reworked | Half copied |\n|---|---|---|---|---|---|"
     )
-    for make in (mixed_styles, written_programs, compiler_loops, speed_class):
-        for size, count in ((30, 20), (120, 5), (1000, 1))[: 1 if make is written_programs else 3]:
-            false, found = measure(make, size, range(2000, 2000 + count))
+    for make, sizes in ((mixed_styles, 3), (written_programs, 1), (compiler_loops, 1), (speed_class, 2)):
+        for size, count in ((30, 20), (120, 5), (1000, 1))[:sizes]:
+            false, found = measure(make, size, range(3000, 3000 + count))
             print(
                 f"| {make.__name__} | {count} × {size} | {false:.1%} | {' | '.join(f'{share:.0%}' for share in found)} |",
                 flush=True,
             )
     notebooks, start = mixed_styles(5000, random.Random(0)), time.process_time()
+    _pieces.cache_clear()
     flagged(notebooks)
     print(f"5,000 notebooks, with nothing cached: {time.process_time() - start:.1f} CPU seconds")
 

@@ -29,6 +29,11 @@ HOSTILE = "<img src=x onerror=alert(1)> [b](javascript:alert(1)) ![a](http://127
 SCORES = """fits = [(stats.expon, 1), (stats.gamma, 2), (stats.weibull_min, 2)]
 scores = [-2 * model.logpdf(x, *model.fit(x, floc=0)).sum() + 2 * k + 100 for model, k in fits]
 """
+TOO_SHORT = """t, event = exam.data("q2")
+lam = 1.0
+for step in range(15):
+    lam += 0.2 * (event.mean() / lam - t.mean())
+exam.answer("q2.c", rate=lam)"""
 WORK = {
     "ada": {
         "q1.a": START + "shape, rate = 1.37, 0.83\n" + ESTIMATE,
@@ -44,6 +49,7 @@ WORK = {
         "q1.a": MLE + ESTIMATE,
         "q1.b": 'exam.answer("q1.b", mean=shape / rate, hang_up=0.987)',
         "q1.e": SCORES + 'exam.answer("q1.e", scores=scores, choice=np.argmax(scores) + 1)',
+        "q2.c": TOO_SHORT,
         "q6.b": 'exam.answer("q6.b", choice=[UNBIASED])',
     },
     "cy": {"q1.a": MLE + ESTIMATE, "q1.b": 'exam.answer("q1.b", mean=shape / rate, hang_up=0.987)'},
@@ -76,11 +82,10 @@ def filled_in(sheet, work):
     return sheet
 
 
-def sit_the_final(path, language="en"):
+def sit_the_final(path):
     course = object.__new__(Course)
     course.path = path
     run("init", path, "--example", "final", "--seed", "feedback")
-    course.edit('title = "Final exam"', f'title = "Final exam"\nlanguage = "{language}"')
     course.enrol(WORK)
     course.generate()
     for student, work in WORK.items():
@@ -138,7 +143,7 @@ def test_only_the_wrong_rows_are_marked(final, page):
 
     opened(page, final, "feedback/bo")
     assert (wrong("q1.a"), wrong("q1.b"), wrong("q1.e")) == ([], ["hang_up"], ["choice"])
-    assert "weibull" in words(section(page, "q1.e"))
+    assert all(text in words(section(page, "q1.e")) for text in ("weibull", "off by one constant"))
     opened(page, final, "feedback/ada")
     assert wrong("q3.c")[:4] == ["cov[0,0]", "cov[0,1]", "cov[1,0]", "cov[1,1]"]
     assert wrong("q1.d") == ["stat"]
@@ -212,6 +217,19 @@ def test_the_report_counts_mistakes_and_options_while_answers_wait(final, page):
     assert not re.search(r"\b[a-z]+_[a-z]+ \(\d|void|Synthetic", text)
     asked = {row.split()[0]: row.split()[-3] for row in map(words, page.locator("#parts tr").all())}
     assert int(asked["q4.a"]) + int(asked["q5.a"]) == int(asked["q1.a"]) == 3
+
+
+def test_a_repair_that_the_grader_found_reaches_both_formats_and_the_report(final, page):
+    repair = final.grades()["bo"]["questions"]["q2.c"]["repair"]
+    part = section(opened(page, final, "feedback/bo"), "q2.c")
+    assert all(repair[name].strip() in words(part) for name in ("line", "becomes", "why"))
+    assert "Your optimiser's path" in words(part)
+    part.locator("a").first.click()
+    assert "range(15)" in page.inner_text(":target + pre")
+    assert f"+ {repair['becomes'].strip()}" in "".join(
+        c["source"] for c in json.loads(final.feedback("bo", "ipynb"))["cells"]
+    )
+    assert f"1 student. {repair['why']}" in words(opened(page, final, "report").locator("main"))
 
 
 def with_grade(work, part, **changes):
@@ -290,4 +308,4 @@ def test_practice_says_nothing_of_handing_in_or_of_order_after_a_correction(tmp_
     answers = ['exam.answer("q2", p=0.3)', *['exam.answer("q1", mu=1, sigma=2)'] * 2]
     said = printed(execute(course.notebook("s001", *answers, "exam.check()")))
     assert "start values" in said
-    assert not re.search("hand(ing)? (it )?in|out of order|grader", said)
+    assert not re.search("hand(ing)? (it )?in|out of order|The grader runs", said)

@@ -114,7 +114,9 @@ def test_korean_has_every_template_and_message():
         path.relative_to(korean) for path in korean.rglob("*")
     }
     for path in english.glob("messages*.toml"):
-        assert keys(tomllib.loads(path.read_text())) == keys(tomllib.loads((korean / path.name).read_text())), path
+        # The detail of an unreadable file is a library's English, which Korean leaves out.
+        text = path.read_text().replace("{detail}", "") if path.name == "messages.causes.toml" else path.read_text()
+        assert keys(tomllib.loads(text)) == keys(tomllib.loads((korean / path.name).read_text())), path
 
 
 def test_a_third_language_needs_only_text_files(tmp_path):

@@ -93,6 +93,8 @@ def _part(
         notes.append(say["followed_partly" if lost_points(grade) else "followed"].format(part=source, values=estimate))
     if any(row.state == "uncounted" for row in rows):
         notes.append(say["uncounted"][about.ask])
+    elif about.ask == "select" and "scores" in grade.answer:
+        notes.append(say["shifted"])
     if grade.verdict == "missing" and lost_points(grade) and not failed and not advice.repair:
         notes.append(say["no_writing" if scheme.in_cells else "no_answer"].format(part=name))
     text, written = _written(work, name, cells) if about.ask == "written" else ("", [])

@@ -14,12 +14,12 @@ from grader.scoring.similar_pieces import SIGNATURE_PIECES, Hashes, Pieces
 Counts = NDArray[np.intp]
 Pair = tuple[int, int]
 
-_UNSEEN = 0.3  # the weight of a piece that hardly anyone else even began
+_UNSEEN = 0.2  # the weight of a piece that hardly anyone else even began
 # The weight that is needed grows with the log of the class's size, since a larger class has more coincidences.
 _NEEDED_PER_LOG = 4
 _NEARLY_ALL = 0.9
 # Where the rest of the two notebooks differs: so many times that weight, and so many rare pieces.
-_PASSAGE_WEIGHT, _PASSAGE_PIECES = 6, 300
+_PASSAGE_WEIGHT, _PASSAGE_PIECES = 5, 300
 _LONG_COMMENTS = 10  # pieces, or about a dozen words
 _FEWEST_SHARED = 3  # rare pieces, below which a pair is not worth weighing
 
