@@ -5,6 +5,7 @@ import io
 import json
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import nbformat
 import pytest
@@ -12,7 +13,7 @@ from PIL import Image
 from support import NORMAL, SMALL, Course, code, execute, markdown, printed, run
 
 import grader
-from grader.records.grades import TickedItem
+from grader.records.grades import StudentGrade, TickedItem
 from grader.records.repair import Repair
 from grader.reports.advice import advise, early_advice
 from grader.reports.class_report import class_report
@@ -309,3 +310,9 @@ def test_practice_says_nothing_of_handing_in_or_of_order_after_a_correction(tmp_
     said = printed(execute(course.notebook("s001", *answers, "exam.check()")))
     assert "start values" in said
     assert not re.search("hand(ing)? (it )?in|out of order|The grader runs", said)
+
+
+def test_an_unreadable_file_is_explained_in_the_exams_language():
+    grade = StudentGrade("s001", "Synthetic", "unreadable", None, 10, cause="the file is empty")
+    for text in feedback(Wording("ko"), "Final", SimpleNamespace(grade=grade), []).values():
+        assert "파일이 비어 있습니다" in text
