@@ -49,7 +49,7 @@ def parser() -> argparse.ArgumentParser:
 
     sub = command("init", "make a new exam folder", folder=True)
     sub.add_argument("--seed", metavar="TEXT", help="fix the secret; whoever knows it can work out every key")
-    sub.add_argument("--example", metavar="NAME", help="start from a whole, commented exam: final")
+    sub.add_argument("--example", metavar="NAME", help="start from a whole, commented exam: midterm or final")
     sub.add_argument("--from", dest="from_", metavar="OLD", help="reuse this exam, with a new secret")
 
     sub = command("problems", "list the problem bank")
