@@ -49,7 +49,9 @@ def wait_for(condition):
 
 def upload(link: str, content: bytes) -> bool:
     try:
-        reply = requests.post(f"{link}/upload", files={"file": content}, headers={"Accept": "application/json"}, timeout=PATIENCE)
+        reply = requests.post(
+            f"{link}/upload", files={"file": content}, headers={"Accept": "application/json"}, timeout=PATIENCE
+        )
     except requests.RequestException:
         return False
     return reply.ok and reply.json()["sha256"] == hashlib.sha256(content).hexdigest()
@@ -85,7 +87,9 @@ def rush(work: list[tuple[str, bytes]], seconds: float) -> bool:
     print(f"{len(waits)} of {len(work)} uploads in {seconds:g} s were acknowledged, {prompt:.1%} within a second")
     if len(waits) < len(work):
         return False
-    print(f"  median {statistics.median(waits):.3f} s, 95% {waits[int(0.95 * len(waits))]:.3f} s, slowest {waits[-1]:.3f} s")
+    print(
+        f"  median {statistics.median(waits):.3f} s, 95% {waits[int(0.95 * len(waits))]:.3f} s, slowest {waits[-1]:.3f} s"
+    )
     for link, _ in work:
         wait_for(lambda link=link: verdicts(link))
     print(f"  all had verdicts {time.perf_counter() - began:.0f} s after the start")
@@ -119,7 +123,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "exam")
         notebooks = prepare(folder, alone + together)
-        with subprocess.Popen([sys.executable, "-m", "grader", "serve", folder, "--port", "0"], stdout=subprocess.DEVNULL) as server:
+        with subprocess.Popen(
+            [sys.executable, "-m", "grader", "serve", folder, "--port", "0"], stdout=subprocess.DEVNULL
+        ) as server:
             try:
                 met = measure(folder, notebooks, options.repeats, options.seconds)
             finally:

@@ -15,6 +15,7 @@ from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlsplit
 
+import distributed
 import pytest
 import requests
 from serving import attempts, checked, get, links, online, post, served, until, upload
@@ -66,6 +67,8 @@ def test_an_upload_is_checked_and_then_graded_with_no_server(course, serve):
     serve.server.close()
     graded = grader.grade(course.path)
     assert (graded.ran, graded.works["s001"].grade.total) == (0, 20)
+    grade_file = course.write("lms.csv", "OrgDefinedId,Exam Points Grade,End-of-Line Indicator\n#s001,,#\n")
+    assert grader.export(course.path, grade_file).scores == {"s001": 20}
     shutil.rmtree(course / "private/uploads-1")
     assert course.grade()["s001"]["total"] == 20
 
@@ -275,6 +278,24 @@ def test_its_own_tls_and_a_proxys(course, serve, tmp_path):
     assert link.geturl().startswith("https://exams.example.edu/final/")
     for path in (link.path, link.path.removeprefix("/final")):
         assert f'href="{link.path}/sheet"' in get(f"http://127.0.0.1:{port}{path}").text
+
+
+def test_on_a_cluster(course, serve):
+    options = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": None}
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
+        link = serve(course, 'feedback = "verdict"', cluster=cluster.scheduler_address)["s001"]
+        upload(link, course.notebook("s001", Q1))
+        assert checked(link)[0]["verdicts"] == {"q1": "correct", "q2": "missing"}
+        assert cluster.workers[0].state.executed_count == 1
+
+
+def test_a_corrected_key_reaches_earlier_attempts(course, serve):
+    link = serve(course, 'feedback = "verdict"')["s001"]
+    upload(link, course.notebook("s001", 'exam.answer("q2", p=0.999)'))
+    assert checked(link)[0]["verdicts"]["q2"] == "wrong"
+    course.edit("n = 400", "n = 400\ntolerance = { atol = 1.0 }")
+    until(lambda: attempts(link)[0].get("verdicts", {}).get("q2") == "correct")
 
 
 def test_in_a_browser(course, serve, page, tmp_path):

@@ -6,7 +6,7 @@ not be shown is not judged at all, and the time that a check takes gives nothing
 
 import hashlib
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Event
 from typing import Literal
@@ -47,6 +47,7 @@ class Issued:
 class Checked:
     shown: Shown
     doubt: Doubt | None = None  # about the file as a whole
+    lost_headings: list[str] = field(default_factory=list)  # written parts whose answer cannot be found
     is_final: bool = True  # False while a repair is still to be looked for
 
 
@@ -94,15 +95,16 @@ def check_upload(
         run = runs.obtain(work)[upload.student][1]
         if run.error:
             raise GraderError(run.error)
+        lost = [scheme.name for scheme, _ in keyed if scheme.in_cells and scheme.name not in attempt.summary.written]
         if level == "form" or doubt == "practice_sheet":
-            return Checked(form_only(keyed, run, attempt.summary), doubt)
+            return Checked(form_only(keyed, run, attempt.summary), doubt, lost)
         grader.papers = _EarlyPapers(folder, issuer)
         graded = grader.grade().works[upload.student]
         if graded.grade.status == "error":
             raise GraderError(graded.grade.cause)
         shown = disclose(graded.grade, graded.keyed, book.returned.run(graded.run_id or ""), level)
         may_be_repaired = any(verdict not in ("correct", "manual") for verdict in shown.verdicts.values())
-        return Checked(shown, doubt, is_final=repair or not may_be_repaired)
+        return Checked(shown, doubt, lost, is_final=repair or not may_be_repaired)
 
 
 def _doubt(folder: ExamFolder, attempt: Attempt, claim: Claim) -> Doubt | None:

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from grader.config.schema import FeedbackLevel
 from grader.errors import GraderError
@@ -97,7 +97,7 @@ class Checker:
             if self._closed or self._retry(check, error):
                 return
             earlier = self._results.get(check, Checked(Shown(check.level, "error")))
-            self._results[check] = Checked(earlier.shown, earlier.doubt)
+            self._results[check] = replace(earlier, is_final=True)
         with self._lock:
             self._queued.discard(check)
 

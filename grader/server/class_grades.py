@@ -7,9 +7,12 @@ from pathlib import Path
 
 from grader.errors import GraderError
 from grader.grading.runs import RunOptions
+from grader.reports.feedback import feedback
+from grader.scoring.graded import GradedWork
 from grader.server.checker import Checker
 from grader.server.hand_ins import HandIns
 from grader.web.backend import Backend
+from grader.web.notebooks import as_it_ran
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +26,7 @@ class ClassGrades:
         self.failure = ""
         self._path, self._options, self._hand_ins, self._checker = path, options, hand_ins, checker
         self._lock, self._loader = threading.Lock(), threading.Thread()
+        self._pages: dict[str, tuple[GradedWork, str]] = {}
         self._changes, self._asked_at = 0, -_RETRY_AFTER
 
     def current(self, wait: float = 0.0) -> Backend | None:
@@ -40,6 +44,16 @@ class ClassGrades:
         if not self.backend and self._loader.is_alive():
             self._loader.join(wait)
         return self.backend
+
+    def feedback_page(self, work: GradedWork) -> str:
+        """Not read from results/, which may be behind, or hold the solutions that an instructor has just tried."""
+        assert self.backend
+        drawn_from, page = self._pages.get(work.student.id, (None, ""))
+        if drawn_from is not work:
+            view = self.backend.view()
+            page = feedback(view.scored.wording, view.graded.grades.title, work, as_it_ran(view, work))["html"]
+            self._pages[work.student.id] = work, page
+        return page
 
     def close(self) -> None:
         if self.backend:

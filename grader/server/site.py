@@ -101,4 +101,7 @@ class Site:
             self._handed_out = self.links.version
             first = self._issued.folder.roster[0].id
             formats = [name for name in FORMATS if (self.path / "sheets" / f"{first}.{name}").exists()]
-            write_handout(self._issued.folder, formats)
+            try:
+                write_handout(self._issued.folder, formats)
+            except OSError as error:
+                log.warning("handout/ does not have the current links: %s", error)

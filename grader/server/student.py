@@ -110,11 +110,7 @@ def student_pages(site: Site) -> Flask:
 
     @app.get("/feedback")
     def feedback() -> Response:
-        work = _required_work(site)
-        path = site.path / "results" / "feedback" / f"{work.student.id}.html"
-        if not path.is_file():
-            raise Refusal(503, "preparing")
-        return Response(path.read_bytes(), mimetype="text/html")
+        return Response(site.grades.feedback_page(_required_work(site)), mimetype="text/html")
 
     @app.post("/regrade")
     def regrade() -> dict[str, Any] | wrappers.Response:
