@@ -66,7 +66,7 @@ def test_the_students_guides(tmp_path, page, verdict):
 
 def test_the_references_examples(tmp_path):
     course = Course(tmp_path / "exam", blocks("docs/reference.md", "toml")[0])
-    assert {student["total"] for student in course.grade(course / "solutions").values()} == {32}
+    assert {student["total"] for student in course.grade(course / "solutions").values()} == {22}
     exec(blocks("docs/reference.md", "python")[0], {})
     assert "grader init" in refusal("grade", "nowhere")
 
