@@ -4,13 +4,16 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python3
 	$$python -c '$(SUPPORTED)' 2>/dev/null && echo $$python && exit; done; echo python3)
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test sweep lint bench
 
 demo: .venv/.runtime
 	$(BIN)/grader demo
 
 test: .venv/.development
 	$(BIN)/pytest -q -n 2 --dist loadfile
+
+sweep: .venv/.development
+	SWEEPS=1 $(BIN)/pytest -q -n 2 --dist loadfile $$(grep -l SWEEPS tests/test_*.py)
 
 lint: .venv/.development
 	$(BIN)/ruff check .
