@@ -88,7 +88,7 @@ def marked(marked_once, tmp_path):
 
 
 STORED = {
-    "data": "SELECT data FROM hands WHERE student = 's001' AND question = 'q1'",
+    "data": "SELECT data FROM samples WHERE student = 's001' AND question = 'q1'",
     "key": "SELECT CAST(record AS BLOB) FROM keys WHERE student = 's001'",
     "revision": "SELECT CAST(record AS BLOB) FROM revisions",
     "file": "SELECT compressed FROM contents",

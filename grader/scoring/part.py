@@ -1,14 +1,12 @@
 """One student's points for one part."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from grader.portable.capture import cure, vet
 from grader.portable.follow import better
-from grader.portable.keys import Judgement, Key, Verdict
+from grader.portable.keys import Judgement, Key
 from grader.portable.records import Answer
 from grader.portable.table import show
-from grader.records.decisions import Mark
 from grader.records.grades import SETTLED_BY_SEEN, WAITING, Flag, HoldReason, QuestionGrade
 from grader.records.repair import Finding
 from grader.records.run import Run
@@ -20,7 +18,7 @@ from grader.scoring.written import written_text
 
 
 def score_part(
-    scheme: Scheme, key: Key, followed: Followed | None, evidence: Evidence, has_seen: Callable[[Flag], bool]
+    scheme: Scheme, key: Key, followed: Followed | None, evidence: Evidence
 ) -> tuple[QuestionGrade, list[Flag]]:
     id_, fields, run, summary = scheme.name, scheme.part.fields, evidence.run, evidence.summary
     answer = run.answers.get(id_, Answer())
@@ -61,7 +59,8 @@ def score_part(
         note = f"(Attempt {summary.work_digest[:8]}.)" if reason in SETTLED_BY_SEEN else evidence.versions()
         flag = Flag(reason, f"{id_}: {detail} {note}", id_)
         flags.append(flag)
-        if not grade.waits and not (reason in SETTLED_BY_SEEN and has_seen(flag)):
+        # A part that Seen would release keeps its points here, and is held when the decisions are applied.
+        if not grade.waits and reason not in SETTLED_BY_SEEN:
             grade = _held(grade, reason)
     return grade, flags
 
@@ -76,22 +75,6 @@ def needs_run_as_written(scheme: Scheme, key: Key, evidence: Evidence) -> bool:
         theirs = scheme.judge(Answer(receipts[id_]), key)
         return (ours.share, ours.verdict) != (theirs.share, theirs.verdict)
     return _worth(ours) < 1 and evidence.rests_on_compiled_code(id_)
-
-
-def apply_mark(grade: QuestionGrade, mark: Mark, scheme: Scheme, work: str) -> tuple[QuestionGrade, list[Flag]]:
-    """The TA's override. It keeps its share of the question when the question's points change."""
-    id_ = scheme.name
-    if scheme.void:
-        return replace(grade, comment=mark.comment), []
-    if mark.points is None:
-        return replace(grade, comment=mark.comment if mark.work == work else ""), []
-    points = round(mark.points * (scheme.points / mark.max if mark.max else 0), 4)
-    if mark.work != work:
-        detail = f"{id_}: {points:g} points were given on another attempt. Confirm or change them."
-        return _held(replace(grade, comment=mark.comment), "stale_override"), [Flag("stale_override", detail, id_)]
-    verdict: Verdict = "correct" if points == scheme.points else "partial" if points else "wrong"
-    reason = None if grade.waits else grade.reason
-    return replace(grade, points=points, verdict=verdict, reason=reason, comment=mark.comment, overridden=True), []
 
 
 def _held(grade: QuestionGrade, reason: HoldReason) -> QuestionGrade:

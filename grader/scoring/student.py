@@ -61,8 +61,7 @@ def _status(claim: Claim, run: Run | None) -> tuple[Status, str | None]:
 
 def _score_answers(grade: StudentGrade, evidence: Evidence, keyed: Keyed, followed: dict[str, Followed]) -> None:
     for scheme, key in keyed:
-        # A part that Seen would release keeps its points here, and is held when the decisions are applied.
-        scored, flags = score_part(scheme, key, followed.get(scheme.name), evidence, lambda flag: True)
+        scored, flags = score_part(scheme, key, followed.get(scheme.name), evidence)
         grade.questions[scheme.name] = scored
         grade.flags += flags
     # Where these cost an answer, the flag on that question has said so already.
