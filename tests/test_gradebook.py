@@ -117,9 +117,14 @@ def everything(course):
     with open_folder(course.path) as folder:
         book, found = folder.book, []
         for (revision,) in book.issued.revisions().values():
-            for student in book.issued.stamps(revision):
+            for student in book.issued.students(revision):
                 sample = book.issued.sample(revision, student)
-                found += [revision, student, sample.data["x"].tobytes(), book.issued.key(revision, student)]
+                found += [
+                    revision,
+                    student,
+                    sample.data["x"].tobytes(),
+                    book.issued.key(revision, revision.dataset.id, student),
+                ]
         attempts = book.returned.attempts("")
         found += [book.returned.files.content(attempt.digest) for attempt in attempts]
         return [*found, attempts, book.issued.editions(), book.decisions.history().actions]
