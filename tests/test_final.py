@@ -131,9 +131,10 @@ def test_the_keys_agree_with_scipy_and_statsmodels(grades):
     assert {"q4.a" in student["questions"] for student in grades.values()} == {True, False}
 
 
-def test_classmates_answers_and_guesses_earn_under_five_percent_of_the_numeric_points(course, grades):
+def test_classmates_answers_and_guesses_earn_under_five_percent_of_the_points_on_simulated_data(course, grades):
     right = [{name: part["reference"] for name, part in student["questions"].items()} for student in grades.values()]
-    numeric = [name for name in WORK if name not in ("q4.a", "q6.a", "q6.b", "q6.c")]
+    # q3 is on subsamples of real data, whose estimates lie as close together as their standard errors say.
+    numeric = [name for name in WORK if name not in ("q4.a", "q6.a", "q6.b", "q6.c") and not name.startswith("q3.")]
     rng = random.Random(0)
 
     def from_classmate(name, at):

@@ -20,6 +20,8 @@ def cv(estimate):
     return {"cv": estimate["sigma"] / estimate["mu"]}
 def log_mean(estimate):
     return {"log_mean": np.log(estimate["mu"])}
+def from_fit(fit):
+    return {"upper": fit().estimate["mu"] + 2 * fit().estimate["sigma"], "se": fit().se["mu"]}
 def summary(data, fit):
     x = data["x"]
     return {"quartiles": np.percentile(x, [25, 75]), "skewed": x.mean() > np.median(x), "half": fit(data={"x": x[:50]}).estimate["mu"]}
@@ -57,6 +59,7 @@ TOML = head() + "".join(
         part("a", "estimate"),
         part("cv", "value", 'prompt = "?"\nkey = "keys.py:cv"'),
         part("own", "value", 'prompt = "?"\nkey = "keys.py:cv"\nfollow_through = false'),
+        part("fitted", "value", 'prompt = "?"\nkey = "keys.py:from_fit"'),
         part("summary", "value", 'prompt = "?"\nkey = "keys.py:summary"'),
         part("wald", "inference"),
         part("profile", "inference", 'interval = "profile"\ntolerance = { atol = 0.002 }'),
@@ -101,6 +104,8 @@ SUMMARY = "skewed=m > np.median(x), half=x[:50].mean())"
 ANSWERS = [
     ("cv", "answer(cv=s / m)", 6, None),
     ("cv", "answer(cv=m / s)", 0, "reciprocal"),
+    ("fitted", "s = x.std(ddof=1)\nestimate(m, s)\nanswer(upper=m + 2 * s, se=s / 10)", 6, None),
+    ("fitted", "s = 0.8 * s\nestimate(m, s)\nanswer(upper=m + 2 * s, se=s / 10)", 6, "follow_through"),
     ("cv", "estimate(m + 1, 1.6001)\nanswer(cv=1.6001 / (m + 1))", 0, None),
     ("cv", "estimate(m, s**2)\nanswer(cv=s**2 / m)", 6, "follow_through"),
     ("cv", "estimate(m, s**2)\nanswer(cv=s / m)", 6, None),
@@ -257,6 +262,7 @@ def test_a_corrected_key_function_reaches_every_sheet_and_one_bad_sample_stops_n
         ("def log_mean", "def log_means", "Did you mean 'log_means'"),
         ('{"log_mean": np.log(estimate["mu"])}', "1.0", "line 4: log_mean must return its answers by name"),
         ('{"log_mean"', '{"lambda"', "cannot use as a keyword"),
+        ("np.log(", "np.random.normal(", "line 4: log_mean gives other numbers each time"),
         ("np.log(", "__import__('sys').exit(", "keys.py, line 5: SystemExit"),
     ],
 )

@@ -123,7 +123,7 @@ def _notes(sheet: dict[str, Any], summary: Summary, cells: list[Cell], run: Run)
             show(run.answers[question].values) if question in run.answers else sheet["messages"]["states"]["missing"]
         )
         notes.append(say["differs"].format(question=question, saved=show(summary.receipts[question]), rerun=rerun))
-    if summary.out_of_order:
+    if summary.out_of_order and not sheet["practice"]:
         notes.append(say["out_of_order"])
     return notes
 

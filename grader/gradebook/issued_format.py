@@ -21,8 +21,8 @@ _NAMES: dict[type, str] = {
     "story",
     Marking: "points se atol rtol credit method follow_through void",
     Field: "name type domain options true_or_false shape probes sizes outputs",
-    Calibration: "se reach",
-    Settings: "atol rtol credit domains reach rule",
+    Calibration: "se",
+    Settings: "atol rtol credit domains rule",
     Outline: "name columns domains truth start known n linear mistakes shapes constraints bounds any_predictors basis "
     "dependent smooth",
     Key: "expected alternatives mistakes stretch se alternative_se hessian optima working failure",

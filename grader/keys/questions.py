@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import ValidationError
 
@@ -20,6 +20,7 @@ from grader.model.penalty import Term, priors, ridge, shrunk
 from grader.model.problem import SUPPORTS, Outline
 from grader.portable.records import Data, Point
 from grader.records.issue import Dataset, Marking, Part
+from grader.records.repair import RepairReason
 
 _DATA_KEYS = ("n", "predictors", "start", "truth", "data", "columns", "subsample", "describe_model", "penalty", "prior")
 _ONLY_ON_PARTS = ("points", "ask", "tolerance")
@@ -97,7 +98,8 @@ def resolve(
 
 def mistake_names(kind: Kind, outline: Outline | None) -> list[str]:
     of_problem = outline.mistakes if outline and kind.part.ask == "estimate" else []
-    return list(dict.fromkeys([*kind.mistake_names(), *of_problem]))
+    of_repairs = () if kind.part.ask in ("choice", "written") else get_args(RepairReason)
+    return list(dict.fromkeys([*kind.mistake_names(), *of_problem, *of_repairs]))
 
 
 def check_tolerance(kind: Kind) -> None:

@@ -18,4 +18,4 @@ def settings_for(kind: Kind) -> Settings:
             atol | dict.fromkeys(numbers, marking.atol or 0.0),
             rtol | dict.fromkeys(numbers, marking.rtol or 0.0),
         )
-    return Settings(atol, rtol, marking.credit, kind.dataset.domains, calibration.reach, kind.rule)
+    return Settings(atol, rtol, marking.credit, kind.dataset.domains, kind.rule)

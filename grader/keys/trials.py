@@ -1,21 +1,13 @@
 """Seeded trial draws, which set a part's tolerance before any student's sample is drawn."""
 
-import math
 from functools import cached_property
-
-import numpy as np
 
 from grader.keys.drawing import Drawing
 from grader.kinds.base import Kind
 from grader.kinds.batch import Batch, no_estimate
-from grader.model.elements import array_shapes
-from grader.portable.draws import generator
-from grader.portable.keys import Key, Settings
-from grader.portable.near_misses import MAX_REACH, stopped_early
 from grader.records.issue import Calibration
 
 _DRAWS = 101
-_LUCKY_GUESSES = 0.035  # at most this share of guesses from the truth's range may pass for `stopped_early`
 
 
 class Trials:
@@ -44,25 +36,4 @@ class Trials:
         raise self.drawing.refusal(why, len(fits))
 
     def calibrate(self, kind: Kind) -> Calibration:
-        se = kind.spread(self.fitted if kind.optimises else self.batch)
-        dataset = kind.dataset
-        is_plain = dataset.suits_descent and not (dataset.bounds or dataset.penalty or array_shapes(dataset.domains))
-        return Calibration(se, self._reach(kind) if kind.rule == "estimate" and is_plain else 0.0)
-
-    def _reach(self, kind: Kind) -> float:
-        """With one parameter every value lies on the path, so only a short last stretch of it can earn credit."""
-        dataset = kind.dataset
-        if all(low == high for low, high in dataset.truth.values()):
-            return MAX_REACH
-        lows, highs = np.array(list(dataset.truth.values())).T
-        rng, start = generator("guesses"), np.array(list(kind.part.start.values()))
-        settings, fits, guesses_each = Settings(domains=dataset.domains, reach=MAX_REACH), self.fitted.fit()[:40], 400
-        lucky = []
-        for fit in fits:
-            guesses = rng.uniform(lows, highs, (guesses_each, len(lows)))
-            optimum, se = np.array(list(fit.estimate.values())), np.array(list(fit.se.values()))
-            key = Key(fit.estimate, mistakes={"start_values": kind.part.start}, se=fit.se, hessian=fit.hessian)
-            hits = guesses[stopped_early(guesses, key, settings)]
-            lucky += list(np.linalg.norm((hits - optimum) / se, axis=1) / np.linalg.norm((start - optimum) / se))
-        allowed = int(_LUCKY_GUESSES * guesses_each * len(fits))
-        return math.floor(1000 * sorted(lucky)[allowed]) / 1000 if len(lucky) > allowed else MAX_REACH
+        return Calibration(kind.spread(self.fitted if kind.optimises else self.batch))

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,8 +10,10 @@ import numpy as np
 
 from grader.errors import suggest
 from grader.kinds.batch import Batch, Unusable, no_estimate
+from grader.kinds.information import covariance
 from grader.kinds.sources import as_written, describe
 from grader.model.bank import fault_in
+from grader.model.elements import free_directions
 from grader.portable.records import Array, Data, Point
 from grader.portable.shapes import flatten, nest
 from grader.solver.fits import Fit
@@ -52,6 +54,7 @@ class KeyFunction:
         self.written = as_written(self.function)
         self.wants: list[str] = []
         self.problems_fitted: set[str] = set()
+        self._took_estimate_from_fit = False
         self._first_asked_by: dict[str, int] = {}
         for name, parameter in inspect.signature(self.function).parameters.items():
             if name in given:
@@ -64,9 +67,14 @@ class KeyFunction:
         if not batch.dataset.problem and (needing := {"data", "estimate", "fit"}.intersection(self.wants)):
             raise fault_in(self.written, f"asks for '{min(needing)}', so its question needs a 'problem'.")
 
+    @property
+    def uses_estimate(self) -> bool:
+        """As an argument, or from a plain `fit()`, which shows only once the function has been called."""
+        return "estimate" in self.wants or self._took_estimate_from_fit
+
     def __call__(self, row: int, estimate: Point | None = None, /, **given: Any) -> Any:
         """Its result, or Unusable. `estimate` takes the place of the reference estimate."""
-        batch = self.batch
+        batch, given_estimate = self.batch, estimate
         if "estimate" in self.wants and not estimate:
             if not (fit := batch.fit()[row]).estimate:
                 return no_estimate(fit)
@@ -75,7 +83,9 @@ class KeyFunction:
             "data": lambda: {name: column.copy() for name, column in batch.data[row].items()},
             "estimate": lambda: _as_arrays(estimate or {}),
             "known": lambda: dict(batch.known[row]),
-            "fit": lambda: lambda problem=None, fixed=None, data=None: self._fit(row, problem, fixed, data),
+            "fit": lambda: (
+                lambda problem=None, fixed=None, data=None: self._fit(row, problem, fixed, data, given_estimate)
+            ),
         }
         try:
             with np.errstate(all="ignore"):
@@ -88,7 +98,9 @@ class KeyFunction:
     def fault(self, message: str) -> Unusable:
         return Unusable(str(fault_in(self.written, message)), is_fault=True)
 
-    def _fit(self, row: int, problem: str | None, fixed: dict[str, Any] | None, data: Data | None) -> Fitted:
+    def _fit(
+        self, row: int, problem: str | None, fixed: dict[str, Any] | None, data: Data | None, estimate: Point | None
+    ) -> Fitted:
         held, own = flatten(fixed or {}), self.batch.subset([row])
         name = problem or self.batch.dataset.problem or ""
         self.problems_fitted.add(name)
@@ -100,7 +112,23 @@ class KeyFunction:
             (fit,) = own.fit(name, held, datasets)
         if not fit.estimate:
             raise _NoEstimate(no_estimate(fit, f" of {name}"))
+        if name == self.batch.dataset.problem and not held and not datasets:
+            self._took_estimate_from_fit = True
+            if estimate and estimate != fit.estimate:
+                fit = _moved_to(estimate, fit, own)
         return _fitted(fit, lambda: own.derivatives(name, datasets, fit.estimate))
+
+
+def _moved_to(estimate: Point, fit: Fit, own: Batch) -> Fit:
+    """The fit as a student with this estimate would report it. Where that gives no errors, the reference's stay."""
+    moved, dataset = replace(fit, estimate=estimate, loglik=float(own.likelihood.at([estimate])[0])), own.dataset
+    if not fit.cov:
+        return moved
+    free = free_directions(dataset.domains, dataset.constraints)
+    cov = covariance(-free.T @ own.derivatives(dataset.problem or "", None, estimate)[1] @ free, dataset)
+    if cov is None:
+        return moved
+    return replace(moved, cov=cov.tolist(), se=dict(zip(fit.se, np.sqrt(np.diag(cov)).tolist(), strict=True)))
 
 
 def _columns(data: Any) -> Data:

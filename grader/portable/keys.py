@@ -35,7 +35,6 @@ class Settings:
     rtol: Point = field(default_factory=dict)
     credit: dict[str, float] = field(default_factory=dict)
     domains: dict[str, str] = field(default_factory=dict)
-    reach: float = 0.0  # the share of the way that an optimiser may have left and be `stopped_early`
     rule: Rule = "numbers"
 
     def allowed(self, name: str, value: float) -> float:

@@ -66,7 +66,6 @@ class Calibration:
     """What the trial draws showed about a part."""
 
     se: Point = field(default_factory=dict)  # the median standard error of what is asked
-    reach: float = 0.0
 
 
 @dataclass(frozen=True)

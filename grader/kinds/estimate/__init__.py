@@ -17,8 +17,8 @@ from grader.solver.fits import Fit, solve
 
 class Estimate(Kind):
     mistakes = (
-        *("start_values", "true_values", "swapped", "unconstrained", "stopped_early", "not_settled", "rounded"),
-        *("plain_mle", "penalty_scale"),
+        *("start_values", "true_values", "swapped", "unconstrained", "rounded"),
+        *("no_intercept", "plain_mle", "penalty_scale"),
     )
     optimises = True
     has_se = True

@@ -19,6 +19,7 @@ from grader.portable.records import Array, Field, Point
 from grader.portable.shapes import base_name
 
 _P_FLOOR = 1e-4
+_TRIALS = 50
 _EASY_GUESS = 5  # tolerances. Under the null, a statistic this near to zero is common enough to guess.
 
 
@@ -88,11 +89,17 @@ class Test(Kind):
         return self.spec.model_dump() | {"size": 1 - self.spec.level, "null": null, "tested": tested}
 
     def spread(self, trials: Batch) -> Point:
-        """Only Wald's statistic moves in step with the estimate. Its root has a standard error of 1."""
+        """By the delta method. Only Wald's statistic moves in step with the estimate."""
         if self.spec.test != "wald":
             return {}
-        stats = [key.expected["stat"] for key in self.keys(trials) if isinstance(key, Key)]
-        return {"stat": 2 * math.sqrt(np.median(stats))} if stats else {}
+        batch = trials.subset([row for row, fit in enumerate(trials.fit()) if fit.estimate][:_TRIALS])
+        fits, here, slopes = batch.fit(), _stats(self.keys(batch)), []
+        for name in self.dataset.domains:
+            steps = np.array([fit.se[name] / 1000 for fit in fits])
+            points = [fit.estimate | {name: fit.estimate[name] + step} for fit, step in zip(fits, steps, strict=True)]
+            slopes.append((_stats(self.follow(batch, points)) - here) / steps)
+        variances = np.einsum("is,sij,js->s", slopes, [fit.cov for fit in fits], slopes)
+        return {"stat": math.sqrt(np.nanmedian(variances))}
 
     def tolerances(self, of_spread: Point) -> tuple[Point, Point]:
         # The statistic may be the difference of two sums of n terms in float32.
@@ -177,6 +184,10 @@ class Test(Kind):
             slips = slips | {"mean_for_sum": stats[0] / self.dataset.n}
         working |= {"df": df, "level": level, "critical": critical, "parameters": batch.free_parameters()}
         return Key(answers[0], answers[1:], {name: {"stat": stat} for name, stat in slips.items()}, working=working)
+
+
+def _stats(keys: Keys) -> Array:
+    return np.array([key.expected["stat"] if isinstance(key, Key) else np.nan for key in keys])
 
 
 def _roots(stats: list[float]) -> dict[str, float]:

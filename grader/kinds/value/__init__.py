@@ -37,14 +37,20 @@ class Value(WithKeyFunction):
         function = KeyFunction(trials, self.spec.key)
         results = []
         for row in range(min(len(trials), _TRIALS)):
-            results.append(fields := _fields(function, function(row)))
+            result = function(row)
+            results.append(fields := _fields(function, result))
             if not isinstance(fields, Unusable):
+                _require_repeatable(function, row, result)
                 return fields
         assert isinstance(results[0], Unusable)
         raise GraderError(f"{results[0].why}. It failed on every trial sample of {self.part.name}.")
 
     def follows(self, trials: Batch) -> bool:
-        return "estimate" in KeyFunction(trials, self.spec.key).wants
+        function = KeyFunction(trials, self.spec.key)
+        for row in range(min(len(trials), _TRIALS)):
+            if not isinstance(function(row), Unusable):
+                break
+        return function.uses_estimate
 
     def spread(self, trials: Batch) -> Point:
         """By the delta method, for the numbers that depend on the estimate."""
@@ -110,7 +116,7 @@ class Value(WithKeyFunction):
             elif point.is_fault and not estimate:
                 return point
         working: dict[str, Any] = {"problems": sorted(function.problems_fitted), "wants": function.wants}
-        if "estimate" in function.wants and not estimate:
+        if function.uses_estimate and not estimate:
             working["estimate"] = reference = batch.fit()[row].estimate
             truth, relabel = batch.samples[row].truth, batch.problem().relabelled
             if truth and isinstance(point := self._flat(function, row, truth), dict):
@@ -136,10 +142,11 @@ class Value(WithKeyFunction):
 
     def _with_errors(self, function: KeyFunction, row: int) -> list[list[float]] | None:
         """One trial's numbers, and their standard errors."""
-        numbers = self._numbers()
-        if "estimate" not in function.wants:
-            result = self._flat(function, row, None)
-            return [[result[name] for name in numbers], [0.0] * len(numbers)] if isinstance(result, dict) else None
+        numbers, result = self._numbers(), self._flat(function, row, None)
+        if not isinstance(result, dict):
+            return None
+        if not function.uses_estimate:
+            return [[result[name] for name in numbers], [0.0] * len(numbers)]
         fit = function.batch.fit()[row]
         points = [fit.estimate]
         for name, value in fit.estimate.items():
@@ -151,6 +158,12 @@ class Value(WithKeyFunction):
         slopes = (values[1::2] - values[2::2]) / (np.array(list(fit.se.values()))[:, None] / 500)
         cov = np.array(fit.cov) if fit.cov else np.diag(np.square(list(fit.se.values())))
         return [values[0].tolist(), np.sqrt(np.abs(np.diag(slopes.T @ cov @ slopes))).tolist()]
+
+
+def _require_repeatable(function: KeyFunction, row: int, first: dict[str, Any]) -> None:
+    second = function(row)
+    if isinstance(second, dict) and not all(np.allclose(first[name], second[name], atol=0) for name in first):
+        raise GraderError(function.fault("gives other numbers each time, so nobody could match it. Seed it.").why)
 
 
 def _fields(function: KeyFunction, result: Any) -> list[Field] | Unusable:
