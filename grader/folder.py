@@ -9,7 +9,7 @@ from threading import Event
 from grader.config.exam import ExamConfig, read_exam
 from grader.config.roster import Student, find_roster, read_people_table, read_roster
 from grader.config.tables import Table
-from grader.errors import GraderError, suggest
+from grader.errors import GraderError, quoted
 from grader.files import AnyPath, packaged, write
 from grader.gradebook.backups import Backups
 from grader.gradebook.book import FILE_NAME, Gradebook, open_gradebook
@@ -17,7 +17,7 @@ from grader.intake.parser import parse
 from grader.intake.walk import Refused, walk
 from grader.keys.secret import Secret, new_secret, read_secret, store_secret
 from grader.records.issue import find_watermarks
-from grader.wording import Wording, languages
+from grader.wording import Wording, wording_of
 
 _WRITTEN_AFTER_ISSUE = (
     *(f"sheets/[!.]*.{suffix}" for suffix in ("ipynb", "html", "pdf")),
@@ -51,7 +51,7 @@ def open_folder(directory: AnyPath, first_use: bool = False, background: Event |
     exam = read_exam(path)
     table = read_people_table(find_roster(path))
     roster = read_roster(table)
-    wording = _wording(exam)
+    wording = wording_of(exam)
     ids = [student.id for student in roster]
     for student in exam.settings.late.extensions if exam.settings.late else ():
         if student not in ids:
@@ -62,14 +62,15 @@ def open_folder(directory: AnyPath, first_use: bool = False, background: Event |
         if has_book or _trace_of_issue(path):
             raise GraderError(
                 f"{private / 'secret'} is missing, though sheets were generated. Restore private/ from a backup. "
-                f"To start afresh, use `grader init NEW --from {path}`."
+                f"To start afresh, use `grader init NEW --from {quoted(path)}`."
             )
         if first_use:
             prepare(path, new_secret())
     if not has_book:
         _require_unissued(path, roster)
         if not first_use:
-            raise GraderError(f"{path}: no sheets have been generated yet. Run `grader generate {path}` first.")
+            cure = f"Run `grader generate {quoted(path)}` first."
+            raise GraderError(f"{path}: no sheets have been generated yet. {cure}")
     secret = read_secret(private)
     private.chmod(0o700)
     with open_gradebook(private, parse, background) as book:
@@ -99,7 +100,7 @@ def _require_unissued(path: Path, roster: list[Student]) -> None:
         book = path / "private" / FILE_NAME
         raise GraderError(
             f"{book} is missing or empty, though {trace} shows that the exam was issued. {Backups(book).advice()} "
-            f"To start afresh, use `grader init NEW --from {path}`."
+            f"To start afresh, use `grader init NEW --from {quoted(path)}`."
         )
 
 
@@ -131,11 +132,3 @@ def _returned_sheet(path: Path, roster: list[Student], secret: Secret) -> Path |
             if any(mark.token in tokens for mark in find_watermarks(entry.read().decode(errors="replace"))):
                 return entry.path or entry.archive
     return None
-
-
-def _wording(exam: ExamConfig) -> Wording:
-    language, known = exam.settings.language, languages(exam.folder)
-    if language not in known:
-        cure = f"{suggest(language, known)} To add a language, write templates/{language}/messages.toml."
-        raise exam.error(("language",), f"There is no wording in '{language}'. {cure}")
-    return Wording(language, exam.folder)

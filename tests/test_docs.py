@@ -88,5 +88,6 @@ def test_the_reference_lists_every_command_option_and_problem():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([^)#:]+)[#)]", page.read_text())
+    prose = re.sub(r"`[^`\n]*`", "", page.read_text())  # a link in backticks is an example
+    targets = re.findall(r"\]\(([^)#:]+)[#)]", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []

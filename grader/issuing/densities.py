@@ -7,10 +7,12 @@ import hashlib
 import json
 import logging
 import os
+from collections.abc import Callable
+from functools import partial
+from typing import Protocol
 
 from grader import kinds
 from grader.errors import GraderError
-from grader.gradebook.facts import Facts
 from grader.kinds.batch import sized_like
 from grader.kinds.sources import Sources
 from grader.records.issue import Dataset, Revision
@@ -21,9 +23,34 @@ log = logging.getLogger(__name__)
 PROOF_FORMAT = 1  # raising it proves every problem again
 
 
+class Facts(Protocol):
+    """Where results are kept: the gradebook, or the preview's memory."""
+
+    def get(self, name: str, /) -> str | None: ...
+
+    def put(self, name: str, value: str, /) -> None: ...
+
+
 def objections(revision: Revision, sources: Sources, facts: Facts) -> list[str]:
     """Why the keys cannot be trusted. Results are kept, so that rescoring needs no TensorFlow."""
-    dataset, found = revision.dataset, []
+    found = []
+    for fact, run in _proofs(revision, sources).items():
+        if (objection := facts.get(fact)) is None:
+            objection = run()
+            facts.put(fact, objection)
+        if objection:
+            found.append(objection.replace("{folder}", f"{sources.folder / 'problems'}{os.sep}"))
+    return found
+
+
+def is_settled(revision: Revision, sources: Sources, facts: Facts) -> bool:
+    """Are the objections known without any work?"""
+    return all(facts.get(fact) is not None for fact in _proofs(revision, sources))
+
+
+def _proofs(revision: Revision, sources: Sources) -> dict[str, Callable[[], str]]:
+    """By the name under which the result is kept."""
+    dataset, proofs = revision.dataset, dict[str, Callable[[], str]]()
     for name, exact in _problems_used(revision).items():
         if name not in sources.bank.paths or not sources.is_own(name):
             continue
@@ -32,13 +59,8 @@ def objections(revision: Revision, sources: Sources, facts: Facts) -> list[str]:
         settings = [drawn.truth, drawn.known, drawn.known_ranges, drawn.n] if drawn else None
         inputs = json.dumps([PROOF_FORMAT, name, sources.bank.digest(name), settings, exact])
         fact = f"proof {hashlib.sha256(inputs.encode()).hexdigest()[:16]}"
-        if (objection := facts.get(fact)) is None:
-            log.info("%s: proving %s", dataset.id, name)
-            objection = _objection(name, drawn, exact, sources)
-            facts.put(fact, objection)
-        if objection:
-            found.append(objection.replace("{folder}", f"{sources.folder / 'problems'}{os.sep}"))
-    return found
+        proofs[fact] = partial(_objection, name, drawn, exact, sources)
+    return proofs
 
 
 def _problems_used(revision: Revision) -> dict[str, bool]:
@@ -52,6 +74,7 @@ def _problems_used(revision: Revision) -> dict[str, bool]:
 
 
 def _objection(name: str, drawn: Dataset | None, exact: bool, sources: Sources) -> str:
+    log.info("proving %s", name)
     try:
         with sources.bank.blaming(name):
             problem = sources.problem(name)

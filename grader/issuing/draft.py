@@ -13,6 +13,7 @@ from grader.config.tables import Table
 from grader.errors import GraderError, suggest
 from grader.folder import ExamFolder
 from grader.gradebook.scratch import ScratchBook
+from grader.issuing.densities import is_settled, objections
 from grader.issuing.formulas import formula_notes
 from grader.issuing.issuer import Issuer
 from grader.issuing.own_files import named_in, versions
@@ -50,12 +51,19 @@ class _NobodysSecret(Secret):
         return self.derive("preview")[:32]
 
 
+class _Objections(dict[str, str]):
+    """Jobs run in a thread of their own, which may not use the scratch gradebook."""
+
+    def put(self, name: str, value: str) -> None:
+        self[name] = value
+
+
 @dataclass(frozen=True)
 class Job:
     """Work that takes seconds. The next draft has its result."""
 
     doing: str
-    run: Callable[[], None]
+    run: Callable[[], object]
 
 
 @dataclass
@@ -78,11 +86,13 @@ class Drafter:
         self._notes: dict[str, list[str]] = {}
         self._recipes: dict[tuple[str, ...], Recipe | GraderError | None] = {}
         self._proofs: dict[str, Failure | None] = {}
+        self._objections = _Objections()
 
     def draft(self, exam: ExamConfig) -> Draft:
         questions, wording = chosen(exam, self.question), wording_of(exam)
         folder = ExamFolder(exam.folder, exam, Table(Path(), [], 0), [_STUDENT], wording, _secret(exam), self.book)
-        issuer, jobs = self._settle(folder, questions), list[Job]()
+        issuer = self._settle(folder, questions)
+        jobs = _density_jobs(issuer, self._objections)
         recipes = {question.id: self._known_recipes(issuer, question, jobs) for question in questions}
         posed = [pose(issuer, question, recipes[question.id]) for question in questions]
         composer, issued = Composer(exam, wording, issuer.sources, posed, pictures=True), self._issued(issuer)
@@ -112,7 +122,7 @@ class Drafter:
                 self._forget(question.id)
                 self._substance[question.id] = substance
         try:
-            issuer = _settled(folder, questions)
+            issuer = _settled(folder, questions, self._objections)
         except GraderError:
             # Some changes of wording, such as options that swap places, are refused in an issued question.
             reworded = [q.id for q in questions if self._settled.get(q.id, q) != q]
@@ -120,7 +130,7 @@ class Drafter:
                 raise
             for id_ in reworded:
                 self._forget(id_)
-            issuer = _settled(folder, questions)
+            issuer = _settled(folder, questions, self._objections)
         self._settled |= {question.id: question for question in questions}
         # What is noted while a question is worked out holds until it is worked out again.
         for id_ in issuer.new:
@@ -182,10 +192,28 @@ def chosen(exam: ExamConfig, id_: str | None) -> list[Question]:
     return questions
 
 
-def _settled(folder: ExamFolder, questions: list[Question]) -> Issuer:
-    issuer = Issuer(folder)
-    issuer.settle(may_issue=True, only=[question.id for question in questions])
+def _settled(folder: ExamFolder, questions: list[Question], facts: _Objections) -> Issuer:
+    issuer, ids = Issuer(folder), [question.id for question in questions]
+    try:
+        issuer.settle(may_issue=True, only=ids, proves=False)
+    except GraderError:
+        # Where a density is at fault, its proof names the cause better than the failure that followed.
+        for revision in issuer.current.values():
+            if found := objections(revision, issuer.sources, facts):
+                raise GraderError(found[0]) from None
+        raise
     return issuer
+
+
+def _density_jobs(issuer: Issuer, facts: _Objections) -> list[Job]:
+    """Proving a density takes seconds, so the page is shown first."""
+    jobs = []
+    for id_, revision in issuer.current.items():
+        if not is_settled(revision, issuer.sources, facts):
+            jobs.append(Job(f"proving the problem of {id_}", partial(objections, revision, issuer.sources, facts)))
+        elif found := objections(revision, issuer.sources, facts):
+            raise GraderError(found[0])
+    return jobs
 
 
 def _secret(exam: ExamConfig) -> Secret:

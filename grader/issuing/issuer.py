@@ -37,15 +37,21 @@ class Issuer:
         self.notes: list[str] = []  # what the instructor should know
         self._trials: dict[str, Trials] = {}
 
-    def settle(self, may_issue: bool, reissue: Collection[str] = (), only: Collection[str] = ()) -> None:
+    def settle(
+        self, may_issue: bool, reissue: Collection[str] = (), only: Collection[str] = (), proves: bool = True
+    ) -> None:
         """After this, every student on the roster has a sample and fresh keys for every question on their paper.
 
-        With `only`, the paper is those questions, whatever the pools say.
+        With `only`, the paper is those questions, whatever the pools say. Without `proves`, the caller checks the
+        author's own densities.
         """
         ids = [question.id for question in self.exam.questions]
         for id_ in set(reissue) - set(ids):
             raise GraderError(f"--reissue: the exam has no question '{id_}'. {suggest(id_, ids)}")
-        self._reviser, maker = Reviser(self.folder, self.sources, may_issue), KeyMaker(self.folder, self.sources)
+        self._reviser, maker = (
+            Reviser(self.folder, self.sources, may_issue, proves),
+            KeyMaker(self.folder, self.sources),
+        )
         questions = [question for question in self.exam.questions if question.id in (only or ids)]
         # Every question is checked before any slow work begins.
         for question in questions:

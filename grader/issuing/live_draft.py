@@ -111,7 +111,7 @@ class LiveDraft:
         error = self._attempt(job.run, files)
         self._job_error = None if self._is_edited(files) else error
 
-    def _attempt(self, work: Callable[[], None], files: Versions) -> str | None:
+    def _attempt(self, work: Callable[[], object], files: Versions) -> str | None:
         """Returns what went wrong, or None if the work was given up."""
         sys.settrace(_Watchdog(self.folder, lambda: self._closed.is_set() or self._is_edited(files)).on_call)
         try:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from grader import kinds
 from grader.config.schema import Question
-from grader.errors import GraderError, suggest
+from grader.errors import GraderError, quoted, suggest
 from grader.folder import ExamFolder
 from grader.issuing.densities import objections
 from grader.keys.arrays import sized_for_question
@@ -17,15 +17,16 @@ from grader.records.issue import Part, Revision
 
 
 class Reviser:
-    def __init__(self, folder: ExamFolder, sources: Sources, may_issue: bool) -> None:
+    def __init__(self, folder: ExamFolder, sources: Sources, may_issue: bool, proves: bool) -> None:
         self.folder, self.exam, self.sources, self.may_issue = folder, folder.exam, sources, may_issue
+        self.proves = proves
         self.tables: dict[str, Data | None] = {}  # each question's real data
         self.notes: list[str] = []
 
     def revision(self, question: Question, issued: Revision | None, reissue: bool) -> Revision:
         """Its parts have today's marking, and the fields and stamps that they were stored with."""
         if not issued and not self.may_issue:
-            cure = f"Run `grader generate {self.folder.path}`, or take it out."
+            cure = f"Run `grader generate {quoted(self.folder.path)}`, or take it out."
             raise self.exam.error_in(question.id, "", f"No sheet has this question. {cure}")
         is_practice = self.may_issue and self.exam.settings.mode == "practice"
         if issued and issued.key_given and self.may_issue and not is_practice and not reissue:
@@ -40,7 +41,7 @@ class Reviser:
         dataset, parts = resolve(self.exam, question, outline, table)
         if not issued or reissue:
             revision = Revision(issued.number + 1 if issued else 0, dataset, parts, outline, digest, is_practice)
-            if found := objections(revision, self.sources, self.folder.book.facts):
+            if found := self._objections(revision):
                 raise GraderError(found[0])
             return revision
         self._refuse(question, question.id, dataset_changes(issued.dataset, dataset))
@@ -51,7 +52,7 @@ class Reviser:
         is_edited = digest != issued.problem_digest and self.sources.is_own(question.problem or "")
         if is_edited and not self.repeats_draws(revision):
             self._refuse(question, question.id, ["the sampler"])
-        for objection in objections(revision, self.sources, self.folder.book.facts):
+        for objection in self._objections(revision):
             self.notes.append(f"{question.id}: its keys may be wrong, and sheets are already out. {objection}")
         return revision
 
@@ -69,6 +70,9 @@ class Reviser:
         with placing(self.exam, question.id), self.sources.bank.blaming(outline.name):
             sized = sized_for_question(self.sources.problem(outline.name), question, table).outline()
         return outline if sized.shapes == outline.shapes else sized
+
+    def _objections(self, revision: Revision) -> list[str]:
+        return objections(revision, self.sources, self.folder.book.facts) if self.proves else []
 
     def _needs_new_data(self, issued: Revision) -> bool:
         """After practice sheets, which hold their keys."""
@@ -100,11 +104,12 @@ class Reviser:
 
     def _refuse(self, question: Question, name: str, changed: list[str]) -> None:
         if changed:
+            command = f"grader generate {quoted(self.folder.path)} --reissue {question.id}"
             raise self.exam.error_in(
                 name,
                 changed[0] if changed[0].isidentifier() else "",
                 f"Sheets were already issued, and {' and '.join(changed)} changed since. Undo the change, or issue new "
-                f"sheets with `grader generate {self.folder.path} --reissue {question.id}`. Old sheets stay valid.",
+                f"sheets with `{command}`. Old sheets stay valid.",
             )
 
     def _outline(self, question: Question, issued: Revision | None) -> tuple[Outline | None, str]:

@@ -32,7 +32,7 @@ def scored(folder: ExamFolder, work: GradedWork, run: Run | None, metadata: Meta
     messages, grade = folder.wording.messages, work.grade
     say, notes = messages["gradescope"], [f"Graded as {grade.id}.", *(flag.label for flag in grade.flags)]
     if grade.status == "unreadable":
-        return unscored(say["unreadable"].format(cause=grade.cause), notes)
+        return unscored(say["unreadable"].format(cause=folder.wording.cause(grade.cause or "")), notes)
     if grade.status != "graded":
         return unscored(say["failed"], notes)
     if not run and grade.total is None:
