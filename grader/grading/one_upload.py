@@ -25,6 +25,7 @@ from grader.grading.whole_class import ClassGrader
 from grader.intake.parser import parse
 from grader.issuing.issuer import Issuer
 from grader.records.issue import Paper
+from grader.records.run import Run
 from grader.records.submission import Attempt, Claim
 from grader.scoring.disclosure import Shown, disclose, form_only, gets_early_verdict
 from grader.scoring.scheme import Keyed
@@ -48,7 +49,7 @@ class Checked:
     shown: Shown
     doubt: Doubt | None = None  # about the file as a whole
     lost_headings: list[str] = field(default_factory=list)  # written parts whose answer cannot be found
-    is_final: bool = True  # False while a repair is still to be looked for
+    is_final: bool = True  # False while a repair, or a run as written, is still to come
 
 
 def read_issued(path: Path, stopping: Event) -> Issued:
@@ -72,10 +73,20 @@ class _EarlyPapers(Papers):
         return keyed
 
 
+class _FirstLook(ClassGrader):
+    """Running compiled loops again as written can take minutes, so the first verdict does not wait for it."""
+
+    has_put_off = False
+
+    def _needs_run_as_written(self, work: Work, run: Run, keyed: Keyed) -> bool:
+        self.has_put_off |= super()._needs_run_as_written(work, run, keyed)
+        return False
+
+
 def check_upload(
-    issued: Issued, upload: StoredUpload, level: FeedbackLevel, repair: bool, options: RunOptions, pools: WarmPools
+    issued: Issued, upload: StoredUpload, level: FeedbackLevel, in_full: bool, options: RunOptions, pools: WarmPools
 ) -> Checked:
-    """Raises where the failure is ours, and another try may succeed."""
+    """The slow steps are taken only `in_full`. Raises where the failure is ours, and another try may succeed."""
     with side_book(issued.folder.path / "private", parse) as book:
         folder = replace(issued.folder, book=book)
         attempt = as_attempt(folder, upload)
@@ -86,8 +97,8 @@ def check_upload(
         folder = replace(folder, roster=[student for student in folder.roster if student.id in concerned])
         issuer = copy(issued.issuer)
         issuer.folder, issuer.issued = folder, book.issued
-        runs = WarmRuns(folder, replace(options, jobs=1, repair=repair), pools)
-        grader = ClassGrader(folder, issuer, Inbox([attempt]), runs)
+        runs = WarmRuns(folder, replace(options, jobs=1, repair=in_full), pools)
+        grader = (ClassGrader if in_full else _FirstLook)(folder, issuer, Inbox([attempt]), runs)
         claim = grader.claims()[1][upload.student]
         paper = grader.papers.paper_of(claim)
         doubt, keyed = _doubt(folder, attempt, claim), grader.papers.keyed(paper)
@@ -104,7 +115,8 @@ def check_upload(
             raise GraderError(graded.grade.cause)
         shown = disclose(graded.grade, graded.keyed, book.returned.run(graded.run_id or ""), level)
         may_be_repaired = any(verdict not in ("correct", "manual") for verdict in shown.verdicts.values())
-        return Checked(shown, doubt, lost, is_final=repair or not may_be_repaired)
+        may_change = isinstance(grader, _FirstLook) and (grader.has_put_off or may_be_repaired)
+        return Checked(shown, doubt, lost, is_final=not may_change)
 
 
 def _doubt(folder: ExamFolder, attempt: Attempt, claim: Claim) -> Doubt | None:

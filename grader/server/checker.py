@@ -106,8 +106,8 @@ class Checker:
         cache, made_by = SharedCache(self._private), source_digest(*_SOURCE)
         if stored := cache.get("check", check.id, made_by):
             return load(stored, Checked)
-        repair = check in self._results
-        result = check_upload(self._issued, check.upload, check.level, repair, self._options, self._pools)
+        in_full = check in self._results
+        result = check_upload(self._issued, check.upload, check.level, in_full, self._options, self._pools)
         if result.is_final:
             cache.put("check", check.id, dump(result), made_by)
         return result

@@ -20,14 +20,18 @@ class _Task(Generic[Item]):
     is_urgent: bool
     not_before: float
 
+    @property
+    def lane(self) -> tuple[str, bool]:
+        return self.owner, self.is_urgent
+
 
 class FairQueue(Generic[Item]):
-    """An owner has one task under way at a time, and whoever has had the least time so far goes next."""
+    """An owner has one urgent task under way at most, and one other. Whoever has had the least time goes next."""
 
     def __init__(self, work: Callable[[Item], None], places: int) -> None:
         self._work, self._places = work, places
         self._waiting: list[_Task[Item]] = []
-        self._started: dict[str, float] = {}  # by owner, of the tasks under way
+        self._started: dict[tuple[str, bool], float] = {}  # by lane, of the tasks under way
         self._used = defaultdict[str, float](float)
         self._changed, self._closed = threading.Condition(), False
         threading.Thread(target=self._dispatch, name="queue", daemon=True).start()
@@ -50,7 +54,7 @@ class FairQueue(Generic[Item]):
         with self._changed:
             while not self._closed:
                 if task := self._next():
-                    self._started[task.owner] = time.monotonic()
+                    self._started[task.lane] = time.monotonic()
                     self._waiting.remove(task)
                     threading.Thread(target=self._run, args=(task,), name="check", daemon=True).start()
                 else:
@@ -62,11 +66,12 @@ class FairQueue(Generic[Item]):
         if taken >= self._places or len(self._started) >= OVERBOOKING * self._places:
             return None
         # What is not urgent leaves a place free for what is.
-        has_room = len(self._started) < max(self._places - 1, 1) or not taken
+        others = sum(not is_urgent for _, is_urgent in self._started)
+        has_room = taken < max(self._places - 1, 1) and others < self._places
         ready = [
             task
             for task in self._waiting
-            if task.owner not in self._started and task.not_before <= now and (task.is_urgent or has_room)
+            if task.lane not in self._started and task.not_before <= now and (task.is_urgent or has_room)
         ]
         return min(ready, key=lambda task: (not task.is_urgent, self._used[task.owner]), default=None)
 
@@ -75,5 +80,5 @@ class FairQueue(Generic[Item]):
             self._work(task.item)
         finally:
             with self._changed:
-                self._used[task.owner] += time.monotonic() - self._started.pop(task.owner)
+                self._used[task.owner] += time.monotonic() - self._started.pop(task.lane)
                 self._changed.notify()
