@@ -219,6 +219,8 @@ def test_the_same_under_gvisor(tmp_path):
     tests = "test_no_attempt or every_attempt or inherits or forged or honest"
     inside = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", tests]
     runsc = ["runsc", "--root", tmp_path / "runsc", "--network=none", "--ignore-cgroups", "do"]
+    if subprocess.run([*runsc, "true"], stdin=subprocess.DEVNULL, capture_output=True).returncode:
+        pytest.skip("gVisor cannot start here, as in a container without privileges")
     done = subprocess.run([*runsc, *inside], stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=900)
     assert "5 passed" in done.stdout, done.stdout + done.stderr
 
