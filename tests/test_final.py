@@ -149,6 +149,9 @@ def test_classmates_answers_and_guesses_earn_under_five_percent_of_the_points_on
     for source in (from_classmate, guess):
         answers = {id_: {n: source(n, at) for n in numeric if n in right[at]} for at, id_ in enumerate(course.ids)}
         parts = [(n, s["questions"][n]) for id_, s in course.answer_all(answers).items() for n in answers[id_]]
+        for _, part in parts:
+            if part["points"] is None:  # a TA might give them all
+                part["points"] = part["max"]
         share = sum(part["points"] for _, part in parts) / sum(part["max"] for _, part in parts)
         print(
             source.__name__,
