@@ -14,6 +14,9 @@ import nbformat
 from nbclient import NotebookClient
 
 from grader.cli import main
+from grader.folder import open_folder
+from grader.gradebook.journal import Journal
+from grader.records.history import Action
 
 ROOT = Path(__file__).parents[1]
 GRADER = [sys.executable, "-m", "grader"]
@@ -181,3 +184,10 @@ def recipes(notebook):
     """Each (rate, steps) that a sheet suggests."""
     text = " ".join(" ".join(cell["source"].split()) for cell in notebook["cells"] if cell["cell_type"] == "markdown")
     return [(float(rate), int(steps)) for rate, steps in re.findall(r"learning rate (\S+) and (\d+) steps", text)]
+
+
+def decide(course, decision):
+    with Journal(course / "private").open(writing=True) as journal:
+        journal.add(Action("ta", "decide", (decision,)))
+    with open_folder(course.path):
+        pass

@@ -9,17 +9,15 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
-from support import Q1, Q2, Course, code, flags, question, refusal, run, zipped
+from support import Q1, Q2, Course, code, decide, flags, question, refusal, run, zipped
 
 import grader
 from grader.folder import open_folder
 from grader.gradebook import backups, files, returned
 from grader.gradebook.integrity import LastSeen
-from grader.gradebook.journal import Journal
 from grader.grading import scan
 from grader.intake import notebook, parser
 from grader.records.decisions import Decision
-from grader.records.history import Action
 from grader.scoring.student import work_of
 
 BOOK, CACHE = "private/gradebook.sqlite", "private/cache.sqlite"
@@ -29,13 +27,6 @@ ESSAY = question("q", None, 'ask = "written"\nprompt = "Why?"')
 
 def totals(grades):
     return {id_: student["total"] for id_, student in grades.items() if student["status"] != "missing"}
-
-
-def decide(course, decision):
-    with Journal(course / "private").open(writing=True) as journal:
-        journal.add(Action("ta", "decide", (decision,)))
-    with open_folder(course.path):
-        pass
 
 
 def mark(course, student, points, comment=""):

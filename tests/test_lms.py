@@ -9,9 +9,8 @@ import zipfile
 from datetime import UTC, datetime
 
 import pytest
-from support import Q1, Q2, SMALL, Course, flags, question, refusal, run, zipped
+from support import Q1, Q2, SMALL, Course, decide, flags, question, refusal, run, zipped
 
-from grader.folder import open_folder
 from grader.records.decisions import Seen
 from grader.records.grades import Flag
 
@@ -353,10 +352,8 @@ def test_a_time_that_cannot_be_read_holds_the_total_only_where_it_decides(course
     )
     filled, _, said = export(course, "w.csv", content)
     assert ("7315" in filled, "7316" in filled, "3/4/2027 13:15" in said) == (False, True, True)
-    with open_folder(course.path) as folder:
-        flag = Flag(**{key: grades[C]["flags"][0][key] for key in ("kind", "detail")})
-        folder.book.decisions.add([Seen(flag.label).on(C)])
-        folder.book.commit()
+    flag = Flag(**{key: grades[C]["flags"][0][key] for key in ("kind", "detail")})
+    decide(course, Seen(flag.label).on(C))
     course.hand_in("w.csv", content.replace("3/4/2027", "2027-03-04"))
     assert totals(course.grade()) == [16, 20, 20]
 

@@ -41,4 +41,7 @@ class Refusal(Exception):
         self.status, self.reason, self.blanks = status, reason, blanks
 
     def said(self, wording: Wording) -> str:
-        return wording.messages["online"]["refused"][self.reason].format(**self.blanks)
+        blanks = dict(self.blanks)
+        if "cause" in blanks:
+            blanks["cause"] = wording.cause(str(blanks["cause"]))
+        return wording.messages["online"]["refused"][self.reason].format(**blanks)
