@@ -3,10 +3,12 @@
 import logging
 import re
 from functools import cache
+from typing import Any
 
 from grader import kinds
 from grader.folder import ExamFolder
 from grader.portable.records import question_of
+from grader.portable.table import brief
 from grader.records.asked import About, Option
 from grader.records.issue import Revision, Sample
 from grader.scoring.scheme import Keyed
@@ -66,5 +68,5 @@ def _listed(texts: list[str]) -> list[Option]:
     return [Option(text, text, place) for place, text in enumerate(texts, 1)]
 
 
-def _model(problem: str, fixed: dict[str, float]) -> str:
-    return ", ".join([problem.replace("_", " "), *(f"`{name}` = {value:g}" for name, value in fixed.items())])
+def _model(problem: str, fixed: dict[str, Any]) -> str:
+    return ", ".join([problem.replace("_", " "), *(f"`{name}` = {brief(value)}" for name, value in fixed.items())])

@@ -162,6 +162,7 @@ class Issuer:
             self.issued.save_sample(revision, student, sample)
             for part in revision.asked:
                 self.issued.save_key(revision, part, student, keys[part.name])
+        self.notes += [f"{name}: on some samples {why}." for name, why in drawing.too_easy.items()]
         if drawing.faults:
             count = len(drawing.faults)
             self.notes.append(f"{id_}: {count} of the samples were drawn again, because of {drawing.faults[0]}.")

@@ -19,6 +19,7 @@ from grader.portable.shared import subsample
 from grader.records.issue import Dataset, Part, Sample
 
 MAX_TRIES = 100
+_TRIES_IF_TOO_EASY = 8
 _BATCH_OBSERVATIONS = 2_000_000
 
 
@@ -37,6 +38,7 @@ class Drawing:
         self.kinds = [kinds.of(part, dataset) for part in parts]
         self.batch_size = max(1, _BATCH_OBSERVATIONS // max(dataset.n, 1))
         self.faults: list[str] = []  # of the instructor's code, on samples that were then drawn again
+        self.too_easy: dict[str, str] = {}  # by part: why, for samples that stand all the same
 
     @cached_property
     def problem(self) -> Problem | None:
@@ -102,7 +104,7 @@ class Drawing:
                 made = made * len(keys)
             rows = list(keys)
             for row, key in zip(rows, made, strict=True):
-                if why := self._objection(kind, key):
+                if why := self._objection(kind, key) or self._too_easy(kind, key, samples[row]):
                     refused[row] = kind.part.name, why
                     del keys[row]
                 elif isinstance(key, Key):
@@ -119,6 +121,14 @@ class Drawing:
         settings = kind.part.drawn_with
         assert settings
         return kind.unfair(key, settings) or (kind.unlucky(key, settings) if self.dataset.varies else None)
+
+    def _too_easy(self, kind: Kind, key: Key | Unusable, sample: Sample) -> str | None:
+        assert isinstance(key, Key) and kind.part.drawn_with
+        why = kind.too_easy(key, kind.part.drawn_with)
+        if why and not (self.dataset.varies and sample.attempt % MAX_TRIES < _TRIES_IF_TOO_EASY):
+            self.too_easy[kind.part.name] = why
+            return None
+        return why
 
     def _data(self, rng: np.random.RandomState, known: Point) -> tuple[Point, Data]:
         dataset = self.dataset

@@ -122,6 +122,10 @@ class Kind:
         """A reason to draw again where that is possible, though real data may stand as they are."""
         return None
 
+    def too_easy(self, key: Key, settings: Settings) -> str | None:
+        """A reason to draw again a few times. If that does not help, the sample stands and the instructor is told."""
+        return None
+
     def solution_needs(self, key: Key, has_recipe: bool) -> list[str]:
         """The shared pieces of code, in templates/code/, that its solution calls: `model`, `estimator` or `fit`."""
         return ["model"]

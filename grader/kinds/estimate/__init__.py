@@ -10,7 +10,8 @@ from grader.kinds.base import Kind
 from grader.kinds.batch import Batch, Keys, labellings, moved, no_estimate, nudged
 from grader.model.elements import array_shapes
 from grader.model.problem import Problem
-from grader.portable.keys import Key
+from grader.portable.compare import count_right
+from grader.portable.keys import Key, Settings
 from grader.portable.records import Data, Field, Point
 from grader.solver.fits import Fit, solve
 
@@ -54,6 +55,12 @@ class Estimate(Kind):
             mistakes |= {name: wrong[row].estimate for name, wrong in wrong_fits.items() if wrong[row].estimate}
             keys.append(_key(problem, fit, sample.data, mistakes) if fit.estimate else no_estimate(fit))
         return keys
+
+    def too_easy(self, key: Key, settings: Settings) -> str | None:
+        plain = key.mistakes.get("plain_mle")
+        if plain and count_right(plain, key.expected, settings) == len(plain):
+            return "the plain MLE earns full points too. Lower 'n', or make the penalty or prior stronger"
+        return None
 
     def solution_needs(self, key: Key, has_recipe: bool) -> list[str]:
         if not key.hessian:
