@@ -11,7 +11,7 @@ import numpy as np
 
 from grader.gradebook.cache import Cache
 from grader.gradebook.issued_format import key_from, revision_from, to_text
-from grader.gradebook.tables import Table
+from grader.gradebook.tables import Damaged, Table
 from grader.portable.keys import Key
 from grader.records.issue import Paper, Part, Revision, Sample
 
@@ -62,8 +62,15 @@ class IssuedTables:
 
     def students(self, revision: Revision) -> list[str]:
         """Those who have a sample."""
-        query = "SELECT student FROM samples WHERE question = :question AND revision = :revision ORDER BY student"
-        return [student for (student,) in self._database.execute(query, _place(revision))]
+        query = "SELECT DISTINCT student FROM {} WHERE question = :question AND revision = :revision ORDER BY student"
+        sampled, keyed = (
+            [student for (student,) in self._database.execute(query.format(table), _place(revision))]
+            for table in ("samples", "keys")
+        )
+        # The samples are too large to check at every opening, and a student who went missing would be drawn again.
+        if lost := set(keyed) - set(sampled):
+            raise Damaged(f"the table 'samples' lacks the row for {min(lost)}")
+        return sampled
 
     def stamps(self, revision: Revision, part: str) -> dict[str, str]:
         """By student, what their key was made from."""
