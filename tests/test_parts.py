@@ -106,7 +106,7 @@ ANSWERS = [
     ("cv", "answer(cv=m / s)", 0, "reciprocal"),
     ("fitted", "s = x.std(ddof=1)\nestimate(m, s)\nanswer(upper=m + 2 * s, se=s / 10)", 6, None),
     ("fitted", "s = 0.8 * s\nestimate(m, s)\nanswer(upper=m + 2 * s, se=s / 10)", 6, "follow_through"),
-    ("cv", "estimate(m + 1, 1.6001)\nanswer(cv=1.6001 / (m + 1))", 0, None),
+    ("lr", "estimate(m, 1.6001)\nanswer(stat=0.0, p=1.0, reject=False)", 0, None),
     ("cv", "estimate(m, s**2)\nanswer(cv=s**2 / m)", 6, "follow_through"),
     ("cv", "estimate(m, s**2)\nanswer(cv=s / m)", 6, None),
     ("cv", "estimate(m, s**2)\nanswer(cv=s**3 / m)", 0, None),

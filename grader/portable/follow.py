@@ -27,12 +27,8 @@ def own_estimate(
     estimate = flatten(vetted.values)
     if judgement.share == 1:
         return estimate
-    given_away = [key.mistakes[name] for name in GIVEN_AWAY if key.mistakes.get(name)]
-    copied = (
-        judgement.reason in GIVEN_AWAY
-        or any(_is_near(estimate, point, {}) for point in given_away)
-        or any(_is_near(estimate, null, key.se) for null in nulls)
-    )
+    given_away = [*nulls, *(key.mistakes.get(name, {}) for name in GIVEN_AWAY)]
+    copied = judgement.reason in GIVEN_AWAY or any(point and _is_near(estimate, point) for point in given_away)
     return None if copied or all(value == round(value) for value in estimate.values()) else estimate
 
 
@@ -63,9 +59,5 @@ def better(against_key: Judgement, followed: Judgement, reason: str | None) -> J
     return replace(followed, reason=reason if followed.share == 1 else followed.reason or reason)
 
 
-def _is_near(estimate: Point, point: Point, se: Point) -> bool:
-    """To rounding, or to a tenth of `se`."""
-    return all(
-        abs(estimate[name] - value) <= max(1e-5 * abs(value), 1e-8, se.get(name, 0) / 10)
-        for name, value in point.items()
-    )
+def _is_near(estimate: Point, point: Point) -> bool:
+    return all(abs(estimate[name] - value) <= 1e-5 * max(abs(value), 1e-3) for name, value in point.items())

@@ -7,6 +7,7 @@ from grader.portable.follow import FOLLOW_THROUGH, midpoints, own_estimate
 from grader.portable.keys import Key
 from grader.portable.records import Answer, Point
 from grader.portable.shapes import flatten
+from grader.records.issue import Part
 from grader.scoring.copying import whose_estimate
 from grader.scoring.scheme import Keyed
 
@@ -32,12 +33,20 @@ def estimates_to_follow(keyed: Keyed, answers: dict[str, Answer]) -> dict[str, t
             given = answers.get(source.name, Answer())
             judgement = earlier.judge(given, earlier_key)
             estimate = own_estimate(source.fields, given, judgement, earlier_key, scheme.part.nulls_among(parts))
+            if estimate and judgement.share < 1 and _is_at_null(estimate, scheme.part, earlier_key):
+                continue
             # What follows from an accepted estimate is accepted, whatever the setting.
             if estimate and (scheme.part.marking.follow_through or judgement.share == 1):
                 wanted[scheme.name] = estimate, FOLLOW_THROUGH
         elif estimate := midpoints(answer.values, key, scheme.settings):
             wanted[scheme.name] = estimate, None
     return wanted
+
+
+def _is_at_null(estimate: Point, part: Part, key: Key) -> bool:
+    """Within a tenth of a standard error of it, a test's statistic is 0 on any data."""
+    null = part.spec.get("null")
+    return bool(null and all(abs(estimate[name] - value) <= key.se[name] / 10 for name, value in null.items()))
 
 
 def unless_copied(
