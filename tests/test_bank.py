@@ -12,6 +12,7 @@ from support import ROOT, Course, question, recipes, refusal, run, setup_cell
 import grader
 from grader.model.elements import free_directions
 from grader.portable.draws import as_arrays, draw, generator
+from grader.runner.trusted.messages import MAX_IMAGES
 from grader.solver.fits import solve
 from grader.solver.likelihood import Likelihood
 
@@ -146,7 +147,8 @@ def test_the_whole_bank_renders_and_its_solutions_run(tmp_path, language):
     student = course.grade(course / "solutions/SOLUTION-s001.ipynb")["s001"]
     assert (student["total"], student["flags"]) == (10 * len(BANK), [])
     assert 'class="failure"' not in course.feedback("s001")
-    assert course.feedback("s001").count("<img") == sum(not BANK[name].outline().shapes for name in SMOOTH)
+    plots = sum(not BANK[name].outline().shapes for name in SMOOTH)
+    assert course.feedback("s001").count("<img") == min(plots, MAX_IMAGES)
     if language == "en":
         assert len(recipes(course.sheet("s001"))) == len(WITH_RECIPE)
 

@@ -8,6 +8,7 @@ import pytest
 from support import Q1, Q2, SMALL, Course, code, execute, printed, question, refusal, run
 
 import grader
+from grader.runner import sandbox
 
 
 def check(course, notebook, expect):
@@ -57,6 +58,7 @@ def test_check_confines_where_it_can_and_says_when_it_cannot(course, monkeypatch
     assert "PermissionError" in check(course, notebook, 1)
     assert not (course / "written").exists()
     monkeypatch.setitem(sys.modules, "nono_py", None)
+    sandbox.mechanism.cache_clear()
     assert "no sandbox" in check(course, notebook, 0)
     assert (course / "written").exists()
 

@@ -262,7 +262,6 @@ def test_a_corrected_key_function_reaches_every_sheet_and_one_bad_sample_stops_n
         ("def log_mean", "def log_means", "Did you mean 'log_means'"),
         ('{"log_mean": np.log(estimate["mu"])}', "1.0", "line 4: log_mean must return its answers by name"),
         ('{"log_mean"', '{"lambda"', "cannot use as a keyword"),
-        ("np.log(", "np.random.normal(", "line 4: log_mean gives other numbers each time"),
         ("np.log(", "__import__('sys').exit(", "keys.py, line 5: SystemExit"),
     ],
 )
@@ -442,14 +441,16 @@ class Price:
 @tf.function
 def traced(estimate):
     return {"v": 2 * estimate["mu"]}
-def scaled(estimate, by):
+def priced(estimate, by=Price(2)):
     return {"v": by.each * estimate["mu"]}
-bound = functools.partial(scaled, by=Price(2))
+bound = functools.partial(priced, by=Price(3))
 def framed(data, fit):
     return {"v": fit(data=pd.DataFrame({"x": 2 * data["x"]})).estimate["mu"]}
 """
-    names = ["traced", "bound", "framed"]
+    names = ["traced", "priced", "framed"]
     parts = [part(name, "value", f'prompt = "?"\nkey = "keys.py:{name}"') for name in names]
     course = make(tmp_path, head() + "".join(parts), keys=keys)
     course.submit("s001", START, *(f'exam.answer("q.{name}", v=2 * m)' for name in names))
     assert course.grade()["s001"]["total"] == 18
+    course.edit("keys.py:priced", "keys.py:bound")
+    assert "write keys.py:bound with `def`" in refusal("generate", course.path)

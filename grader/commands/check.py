@@ -25,7 +25,7 @@ from grader.runner import sandbox
 from grader.runner.libraries import needed_by
 from grader.runner.trusted import plain
 from grader.runner.trusted.supervisor import run_notebook
-from grader.runner.trusted.trials import TrialPool, TrialRunner
+from grader.runner.trusted.trials import TrialRunner
 from grader.scoring.written import written_text
 from grader.sheets.earlier_formats import as_todays_format
 
@@ -84,7 +84,9 @@ def _runner(
     """A function that runs a job, one that starts trials of edited code, and whether they are confined."""
     try:
         sandbox.require_support(confined=True)
-        pool = TrialPool(modules, confined=True)
+        from grader.runner.trusted.pool import Pool  # which only a system with a sandbox can import
+
+        pool = Pool(modules, confined=True)
     except GraderError as refusal:
         log.info("Checking without a sandbox: %s", refusal)
         pool = None

@@ -31,7 +31,7 @@ from grader.scoring.holds import Evidence
 from grader.scoring.scheme import Keyed, Scheme
 
 if TYPE_CHECKING:
-    from grader.runner.trusted.trials import TrialPool
+    from grader.runner.trusted.pool import Pool
 
 log = logging.getLogger(__name__)
 
@@ -134,7 +134,7 @@ class _Searches:
     def __init__(self, folder: ExamFolder, sources: Sources, runs: Runs) -> None:
         self.folder, self.runs, self.spares = folder, runs, Spares(folder, sources)
         self.threads = ThreadPoolExecutor(runs.options.jobs or cores())
-        self.pool: TrialPool | None = None
+        self.pool: Pool | None = None
 
     def run(self, losses: list[_Loss]) -> Iterator[tuple[_Loss, Finding]]:
         cells = self.folder.book.returned.cells
@@ -162,12 +162,12 @@ class _Searches:
     def _search_all(
         self, losses: list[tuple[_Loss, list[Program]]], modules: set[str]
     ) -> Iterator[tuple[_Loss, Finding]]:
-        from grader.runner.trusted.trials import TrialPool
+        from grader.runner.trusted.pool import Pool
 
         folder, futures = self.folder, []
         try:
             hidden = [folder.path, folder.path / "private"]
-            self.pool = pool = self.pool or TrialPool(modules, self.runs.options.sandbox, hidden)
+            self.pool = pool = self.pool or Pool(modules, self.runs.options.sandbox, hidden)
         except (GraderError, OSError) as error:
             yield from ((loss, Finding(error=str(error).rstrip("."))) for loss, _ in losses)
             return
@@ -203,9 +203,7 @@ class _Searches:
         )
 
 
-def _search(
-    pool: "TrialPool", job: TrialJob, asked: Asked, loss: _Loss, programs: list[Program], judge: Judge
-) -> Finding:
+def _search(pool: "Pool", job: TrialJob, asked: Asked, loss: _Loss, programs: list[Program], judge: Judge) -> Finding:
     from grader.runner.trusted.process import RunnerFault
 
     began = time.thread_time()

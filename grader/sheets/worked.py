@@ -5,7 +5,7 @@ from typing import Any
 
 from grader.errors import GraderError
 from grader.kinds.batch import Batch
-from grader.kinds.sources import Sources
+from grader.kinds.sources import Sources, as_written
 from grader.model.elements import grouped
 from grader.model.source import standalone
 from grader.portable.keys import Key
@@ -76,7 +76,7 @@ class Solutions:
         return blocks
 
     def _function(self, reference: str) -> dict[str, str]:
-        function = self.sources.function(reference)
+        function = as_written(self.sources.function(reference))
         if function.__name__ != reference.rpartition(":")[2]:
             raise GraderError(
                 f"{self.sources.path(reference)}: write {reference} with `def`, so that solutions can show it."

@@ -37,10 +37,8 @@ class Value(WithKeyFunction):
         function = KeyFunction(trials, self.spec.key)
         results = []
         for row in range(min(len(trials), _TRIALS)):
-            result = function(row)
-            results.append(fields := _fields(function, result))
+            results.append(fields := _fields(function, function(row)))
             if not isinstance(fields, Unusable):
-                _require_repeatable(function, row, result)
                 return fields
         assert isinstance(results[0], Unusable)
         raise GraderError(f"{results[0].why}. It failed on every trial sample of {self.part.name}.")
@@ -158,12 +156,6 @@ class Value(WithKeyFunction):
         slopes = (values[1::2] - values[2::2]) / (np.array(list(fit.se.values()))[:, None] / 500)
         cov = np.array(fit.cov) if fit.cov else np.diag(np.square(list(fit.se.values())))
         return [values[0].tolist(), np.sqrt(np.abs(np.diag(slopes.T @ cov @ slopes))).tolist()]
-
-
-def _require_repeatable(function: KeyFunction, row: int, first: dict[str, Any]) -> None:
-    second = function(row)
-    if isinstance(second, dict) and not all(np.allclose(first[name], second[name], atol=0) for name in first):
-        raise GraderError(function.fault("gives other numbers each time, so nobody could match it. Seed it.").why)
 
 
 def _fields(function: KeyFunction, result: Any) -> list[Field] | Unusable:

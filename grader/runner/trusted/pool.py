@@ -19,12 +19,14 @@ from typing import TypeVar
 
 import psutil
 
+from grader.records.repair import TrialJob
 from grader.records.run import Job, Outputs, Run
 from grader.runner import other_user, sandbox
 from grader.runner.libraries import environment
 from grader.runner.trusted import installed
 from grader.runner.trusted.process import Child, Interrupted, RunnerFault, ending_signal, has_ended
 from grader.runner.trusted.supervisor import run_notebook
+from grader.runner.trusted.trials import TrialRunner
 
 log = logging.getLogger(__name__)
 
@@ -149,6 +151,9 @@ class Pool:
     @property
     def has_given_up(self) -> bool:
         return self._starts_since_a_child >= _MAX_FAILED_STARTS and self._warm.has_ended()
+
+    def trials(self, job: TrialJob) -> TrialRunner:
+        return TrialRunner(self._launch, job)
 
     def run(self, job: Job) -> Result:
         run, outputs = run_notebook(self._launch, job)

@@ -14,7 +14,6 @@ from grader.records.run import Job
 from grader.records.submission import Cell
 from grader.runner.trusted.machine import Machine
 from grader.runner.trusted.messages import Message, receive
-from grader.runner.trusted.pool import Pool
 from grader.runner.trusted.process import Child, Launch, RunnerFault
 from grader.runner.trusted.supervisor import Pass, enforce_limits
 
@@ -100,11 +99,6 @@ class TrialRunner:
             if reader.ident:
                 reader.join()
         return state, outcome
-
-
-class TrialPool(Pool):
-    def trials(self, job: TrialJob) -> TrialRunner:
-        return TrialRunner(self._launch, job)
 
 
 def _kill(child: Child) -> None:
