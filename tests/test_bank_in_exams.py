@@ -312,7 +312,7 @@ def test_a_korean_practice_sheet_judges_arrays_and_follows_through(tmp_path, cap
         ("ar1", 'data = "x.csv"\nsubsample = 3', "neighbours"),
         ("ar1", 'columns = { x = "gappy" }\ndata = "x.csv"', "with a gap"),
         ("normal", 'start = { mu = "1" }', "Give a number"),
-        ("normal", "truth = { mu = [1, 2, 3] }", "a range [low, high]"),
+        ("normal", "truth = { mu = [1, 2, 3] }", "a range such as"),
         ("normal", 'penalty = { l2 = 1 }\nask = "inference"', "penalised or MAP"),
         ("normal", "prior = { mu = { beta = [1, 1] } }", "does not suit"),
         ("normal", "penalty = { l1 = 1 }", "l2"),

@@ -20,7 +20,7 @@ def by_element(key: str, values: dict[str, Any], domains: dict[str, str], ranges
     """With flat names. One number stands for every element of an array."""
     shapes = array_shapes(domains)
     flat: dict[str, Any] = {}
-    wanted = "a number or a range [low, high]" if ranges else "a number"
+    wanted = "a number or a range such as [1, 3]" if ranges else "a number"
     for name, value in values.items():
         shape = shapes.get(name, ())
         elements = [value] * math.prod(shape) if _is_number(value) else _elements(value, shape)
