@@ -8,6 +8,7 @@ import pytest
 from support import Q1, Q2, SMALL, Course, code, execute, printed, question, refusal, run
 
 import grader
+from grader.portable.shapes import nest
 from grader.runner import sandbox
 
 
@@ -106,7 +107,7 @@ def test_the_practice_verdict_equals_the_graders(tmp_path, capsys, name):
             for spread in (0, 0.1, 0.3, 3)
         ]
         points += [{p: round(v, 2) for p, v in key["expected"].items()}, *key["mistakes"].values()]
-        answers[student] = {"q": points[index % len(points)]}
+        answers[student] = {"q": nest(points[index % len(points)])}
         exam.answer("q", **answers[student]["q"])
         capsys.readouterr()
         exam.check()
