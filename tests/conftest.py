@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 
 import pytest
 from support import SMALL, Course
@@ -7,6 +8,8 @@ from support import SMALL, Course
 from grader import tf
 
 tf.constant(0)  # through our own import, which keeps TensorFlow's start-up notes out of the test output
+# A shell starts a background job with Ctrl-C ignored, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
