@@ -15,10 +15,6 @@ import grader
 from grader import kinds
 from grader.folder import open_folder
 from grader.keys.tolerance import settings_for
-from grader.portable.draws import draw_truth, generator
-from grader.portable.judge import judge
-from grader.portable.records import Answer
-from grader.portable.shapes import nest
 
 
 def with_parts(id_, problem, keys, **parts):
@@ -380,18 +376,3 @@ def test_an_estimate_of_many_numbers_still_gets_a_fair_draw(tmp_path):
     shares = [[0.01, 0.012]] * 20 + [[0.04, 0.05]] * 20
     course = Course(tmp_path / "exam", question("q1", "categorical", f"n = 3000\ntruth = {{ p = {shares} }}"), 2)
     assert course.exam("s002").data("q1").max() == 39
-
-
-def test_guesses_from_the_published_ranges_earn_under_a_twentieth(tmp_path):
-    names = ["uniform", "laplace", "cauchy", "categorical", "multivariate_normal", "softmax_regression", "ar1"]
-    names += ["zero_inflated_poisson", "fourier_regression", "piecewise_linear"]
-    course = Course(tmp_path / "exam", "".join(question(name, name, "recipe = false") for name in names), 4)
-    earned, rng = {}, generator("guesses")
-    with open_folder(course.path) as folder:
-        for name, (revision,) in folder.book.issued.revisions().items():
-            dataset, (part,) = revision.dataset, revision.parts
-            settings = settings_for(kinds.of(part, dataset))
-            keys = [folder.book.issued.key(revision, name, student) for student in course.ids]
-            guesses = [Answer(nest(draw_truth(rng, dataset.truth, dataset.constraints))) for _ in range(150)]
-            earned[name] = np.mean([judge(part.fields, each, key, settings).share for each in guesses for key in keys])
-    assert {name: share for name, share in earned.items() if share >= 0.05} == {}

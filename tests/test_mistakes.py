@@ -8,6 +8,11 @@ import pytest
 from support import Course, flags, question
 
 import grader
+from grader.intake.notebook import read_paper
+from grader.portable.draws import draw_truth, generator
+from grader.portable.practice import judge_part
+from grader.portable.records import Answer
+from grader.portable.shapes import nest
 
 STUDENTS = 40
 BANK = grader.problems()
@@ -127,16 +132,14 @@ def test_the_unbiased_variance_earns_full_marks(tmp_path):
 
 def test_guesses_from_the_truths_range_earn_under_five_percent(tmp_path):
     """Through the practice sheets' own judge, which is the grader's, so that thousands of guesses take seconds."""
-    from grader.intake.notebook import read_paper
-    from grader.portable.practice import judge_part
-    from grader.portable.records import Answer
-
-    course = Course(tmp_path / "exam", 'mode = "practice"\n' + "".join(question(name, name) for name in BANK), 10)
-    rng, shares = random.Random(0), {name: [] for name in BANK}
+    toml = 'mode = "practice"\n' + "".join(question(name, name, "recipe = false") for name in BANK)
+    course = Course(tmp_path / "exam", toml, 10)
+    rng, shares = generator("guesses"), {name: [] for name in BANK}
     for student in course.ids:
         for name, spec in read_paper((course / f"sheets/{student}.ipynb").read_bytes())["questions"].items():
+            outline = BANK[name].outline()
             for _ in range(400):
-                guess = {parameter: rng.uniform(*about.truth) for parameter, about in BANK[name].parameters.items()}
+                guess = nest(draw_truth(rng, outline.truth, outline.constraints))
                 shares[name].append(judge_part(spec, Answer(guess)).share)
     means = {name: round(float(np.mean(earned)), 4) for name, earned in shares.items()}
     print(means)
