@@ -195,7 +195,7 @@ def chosen(exam: ExamConfig, id_: str | None) -> list[Question]:
 def _settled(folder: ExamFolder, questions: list[Question], facts: _Objections) -> Issuer:
     issuer, ids = Issuer(folder), [question.id for question in questions]
     try:
-        issuer.settle(may_issue=True, only=ids, proves=False)
+        issuer.settle(may_issue=True, only=ids, is_draft=True)
     except GraderError:
         # Where a density is at fault, its proof names the cause better than the failure that followed.
         for revision in issuer.current.values():

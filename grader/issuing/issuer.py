@@ -38,19 +38,21 @@ class Issuer:
         self._trials: dict[str, Trials] = {}
 
     def settle(
-        self, may_issue: bool, reissue: Collection[str] = (), only: Collection[str] = (), proves: bool = True
+        self, may_issue: bool, reissue: Collection[str] = (), only: Collection[str] = (), is_draft: bool = False
     ) -> None:
         """After this, every student on the roster has a sample and fresh keys for every question on their paper.
 
-        With `only`, the paper is those questions, whatever the pools say. Without `proves`, the caller checks the
-        author's own densities.
+        With `only`, the paper is those questions, whatever the pools say.
+
+        A draft leaves the proof of the author's densities to its caller. It also works an edited question out afresh,
+        so an edit of another question's problem need not set this one's tolerances again.
         """
         ids = [question.id for question in self.exam.questions]
         for id_ in set(reissue) - set(ids):
             raise GraderError(f"--reissue: the exam has no question '{id_}'. {suggest(id_, ids)}")
         self._reviser, maker = (
-            Reviser(self.folder, self.sources, may_issue, proves),
-            KeyMaker(self.folder, self.sources),
+            Reviser(self.folder, self.sources, may_issue, proves=not is_draft),
+            KeyMaker(self.folder, self.sources, recalibrates=not is_draft),
         )
         questions = [question for question in self.exam.questions if question.id in (only or ids)]
         # Every question is checked before any slow work begins.

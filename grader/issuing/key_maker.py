@@ -22,8 +22,8 @@ KEY_FORMAT = 2  # raising it makes every key again from the stored data
 
 
 class KeyMaker:
-    def __init__(self, folder: ExamFolder, sources: Sources) -> None:
-        self.issued, self.sources = folder.book.issued, sources
+    def __init__(self, folder: ExamFolder, sources: Sources, recalibrates: bool = True) -> None:
+        self.issued, self.sources, self.recalibrates = folder.book.issued, sources, recalibrates
         self.notes: list[str] = []
 
     def own_files(self, kind: Kind) -> str | None:
@@ -46,7 +46,8 @@ class KeyMaker:
             part = replace(part, fields=kind.fields(trials.batch))
             kind = kinds.of(part, revision.dataset)
         # An upgrade of the grader must not move a tolerance that sheets have printed.
-        if not stored or (sources, kind.files()) != (stored.sources, kinds.of(stored, revision.dataset).files()):
+        is_edited = stored and (sources, kind.files()) != (stored.sources, kinds.of(stored, revision.dataset).files())
+        if not stored or (is_edited and self.recalibrates):
             part = replace(part, calibration=trials.calibrate(kind), follows=kind.follows(trials.batch))
         drawn_with = part.drawn_with or settings_for(kinds.of(part, revision.dataset))
         return replace(part, sources=sources, stamp=stamp, drawn_with=drawn_with)
