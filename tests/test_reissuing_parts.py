@@ -74,3 +74,14 @@ def test_a_wider_tolerance_reaches_the_sheets_of_a_question_that_has_since_gaine
     assert course.grade()["s001"]["questions"]["q"]["points"] == 0
     course.edit('ask = "estimate"', 'ask = "estimate"\ntolerance = { rtol = 0.4 }')
     assert course.grade()["s001"]["questions"]["q"]["points"] == 10
+
+
+def test_a_corrected_key_function_reaches_old_sheets_that_all_share_one_table(tmp_path):
+    toml = head(extra='data = "x.csv"') + part("b", "value", 'prompt = "?"\nkey = "keys.py:cost"')
+    course = make(tmp_path, toml, 2, generate=False, keys=COST.replace("5", "7"))
+    course.write("x.csv", "x\n3.1\n4.7\n5.2\n6.9\n8.4\n")
+    course.generate()
+    course.submit("s001", START, 'exam.answer("q.b", cost=5 * m)')
+    course.generate("--reissue", "q")
+    course.write("keys.py", COST)
+    assert course.grade()["s001"]["total"] == 6

@@ -60,7 +60,7 @@ class Corrector:
         if not latest:
             return replace(part, marking=replace(part.marking, void=is_void))
         marking = latest.marking
-        if part.name == self.old.dataset.id != latest.name:
+        if part.name == self.old.dataset.id and latest.name != part.name:
             # It was the whole question, and is now one part of it.
             marking = replace(marking, points=part.marking.points)
         if latest.ask != part.ask or not self.same_problem:
@@ -80,7 +80,8 @@ class Corrector:
             return replace(part, declined=sources)
         if (candidate.spec, sources) == (part.spec, part.sources):
             return self.maker.fresh(self.old, part, part, Trials(self.drawing, ""))
-        return self.maker.fresh(self.old, candidate, part, Trials(self.drawing, "", self._issued_samples()))
+        samples = self._issued_samples(Trials(self.drawing, "").count)
+        return self.maker.fresh(self.old, candidate, part, Trials(self.drawing, "", samples))
 
     def _with_right_answer(self, part: Part) -> Part:
         latest, earlier = self._counterpart(part, self.now), self._counterpart(part, self.before)
@@ -107,8 +108,7 @@ class Corrector:
         students = self.maker.issued.students(self.old)
         if not students or any(not self.maker.sources.has(reference) for reference in kind.files()):
             return not students
-        some = range(min(len(students), _TRIED))
-        keys = kind.keys(self._issued_samples().subset(some))
+        keys = kind.keys(self._issued_samples(_TRIED))
         if not any(isinstance(key, Key) for key in keys):
             return False
         if earlier and self.same_problem and (earlier.sources, earlier.ask) == (part.sources, part.ask):
@@ -118,8 +118,8 @@ class Corrector:
         # The edit may not touch this part at all.
         return isinstance(keys[0], Key) and _alike(keys[0], self.maker.issued.key(self.old, part.name, students[0]))
 
-    def _issued_samples(self) -> Batch:
-        students = self.maker.issued.students(self.old)[: Trials(self.drawing, "").count]
+    def _issued_samples(self, count: int) -> Batch:
+        students = self.maker.issued.students(self.old)[:count]
         return self.drawing.batch([self.maker.issued.sample(self.old, student) for student in students])
 
     def _note(self, part: Part, why: str) -> None:
