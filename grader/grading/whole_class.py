@@ -58,7 +58,8 @@ class ClassGrader:
             id_: work for id_, work in works.items() if self._needs_run_as_written(work, runs[id_][1], keyed[id_])
         }
         runs |= self.runs.obtain(doubted, as_written=True)
-        followed = self._followed(works, {student: run for student, (_, run) in runs.items()}, keyed)
+        expected = _expected_numbers(keyed)
+        followed = self._followed(works, {student: run for student, (_, run) in runs.items()}, keyed, expected)
         ran_works = {
             id_: Ran(works[id_], run_id, self._evidence(works[id_], run, keyed[id_]), keyed[id_], followed[id_])
             for id_, (run_id, run) in runs.items()
@@ -75,7 +76,7 @@ class ClassGrader:
             versions = evidence.versions() if evidence else ""
             graded_works[id_] = GradedWork(student, grade, claims[id_], run_id, about, keyed[id_], versions)
         students = [graded.grade for graded in graded_works.values()]
-        flag_copies(students, _expected_numbers(keyed))
+        flag_copies(students, expected)
         flag_similar_code(folder, students, claims)
         packages = Counter(package for _, run in runs.values() for package in run.missing_packages)
         grades = Grades(folder.exam.settings.title, students, ownership.unmatched, dict(sorted(packages.items())))
@@ -97,7 +98,11 @@ class ClassGrader:
         return ownership, claims
 
     def _followed(
-        self, works: dict[str, Work], runs: dict[str, Run], keyed: dict[str, Keyed]
+        self,
+        works: dict[str, Work],
+        runs: dict[str, Run],
+        keyed: dict[str, Keyed],
+        expected: dict[str, dict[str, Point]],
     ) -> dict[str, dict[str, Followed]]:
         """By student and part."""
         requests, askers = [], []
@@ -115,7 +120,6 @@ class ClassGrader:
         keys = followed_keys(self.folder, self.issuer.sources, requests)
         for (student, name, reason), key in zip(askers, keys, strict=True):
             followed[student][name] = Followed(key, reason)
-        expected = _expected_numbers(keyed)
         for student, own in followed.items():
             followed[student] = unless_copied(own, keyed[student], runs[student].answers, expected)
         return followed
